@@ -1,0 +1,70 @@
+#include "base/error.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static enum verbosity current_verbosity;
+
+void messages_set_verbosity(enum verbosity verbosity)
+{
+	current_verbosity = verbosity;
+}
+
+static PRINTF(3, 0) void print(const char *prefix, int cause, const char *format, va_list arguments)
+{
+	AUTO_BUFFER line = {0};
+	char text[8 * KIB];
+	char *rest = text;
+	int saved = errno;
+
+	vsnprintf(text, sizeof(text), format, arguments);
+	buffer_add_string(&line, prefix);
+	while (rest) {
+		buffer_add_printable(&line, strsep(&rest, "\n"));
+		if (rest)
+			buffer_add_char(&line, '\n');
+	}
+	if (cause)
+		buffer_add_format(&line, ": %s", strerror(cause));
+	buffer_add_char(&line, '\n');
+	write_all(STDERR_FILENO, line.at, line.size);
+	errno = saved;
+}
+
+#define PRINT_FROM(least, prefix, cause)                         \
+	do {                                                     \
+		va_list arguments;                               \
+		va_start(arguments, format);                     \
+		if (current_verbosity >= (least))                \
+			print(prefix, cause, format, arguments); \
+		va_end(arguments);                               \
+	} while (0)
+
+void message_error(int cause, const char *format, ...)
+{
+	PRINT_FROM(VERBOSITY_QUIET, "error: ", cause);
+}
+
+void warning(const char *format, ...)
+{
+	PRINT_FROM(VERBOSITY_NORMAL, "warning: ", 0);
+}
+
+void notice(const char *format, ...)
+{
+	PRINT_FROM(VERBOSITY_NORMAL, "", 0);
+}
+
+void verbose(const char *format, ...)
+{
+	PRINT_FROM(VERBOSITY_VERBOSE, "", 0);
+}
+
+void die(const char *format, ...)
+{
+	PRINT_FROM(VERBOSITY_QUIET, "fatal: ", 0);
+	_exit(EXIT_FAILURE);
+}

@@ -1,0 +1,131 @@
+#include "base/file.h"
+
+#include "base/text.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdio.h>
+#include <time.h>
+
+int open_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return -1;
+	if (!S_ISREG(status.st_mode)) {
+		errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+		return -1;
+	}
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (written < 0)
+			return -1;
+		done += (size_t)written;
+	}
+	return 0;
+}
+
+bool read_exactly(int fd, void *bytes, size_t size, u64 offset)
+{
+	return pread(fd, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+int buffer_add_file(struct buffer *buffer, const char *path)
+{
+	AUTO_CLOSE int fd = open_regular(path);
+	struct stat status;
+	ssize_t got;
+
+	if (fd < 0 || fstat(fd, &status))
+		return -1;
+	buffer_room(buffer, (size_t)status.st_size + 4 * KIB);
+	do {
+		char *room = buffer_room(buffer, 4 * KIB);
+
+		got = TEMP_FAILURE_RETRY(read(fd, room, buffer->capacity - buffer->size));
+		buffer->size += (size_t)MAX(got, 0);
+	} while (got > 0);
+	buffer_string(buffer);
+	return (int)got;
+}
+
+char *read_line(const char *path_format, ...)
+{
+	AUTO_BUFFER path = {0};
+	AUTO_BUFFER text = {0};
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	buffer_add_vformat(&path, path_format, arguments);
+	va_end(arguments);
+	if (buffer_add_file(&text, buffer_string(&path)))
+		return NULL;
+	*strchrnul(text.at, '\n') = '\0';
+	return string_copy(text.at);
+}
+
+s64 read_number(const char *path, s64 fallback)
+{
+	AUTO_FREE char *line = read_line("%s", path);
+
+	return line ? strtoll(line, NULL, 0) : fallback;
+}
+
+static int compare_ints(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+int list_numbered(const char *folder, int_vec *numbers)
+{
+	DIR *entries = opendir(folder);
+	u64 number;
+
+	if (!entries)
+		return -1;
+	for (struct dirent *entry; (entry = readdir(entries));)
+		if (parse_u64(entry->d_name, 10, &number) && number <= INT_MAX)
+			vec_push(numbers, (int)number);
+	closedir(entries);
+	vec_sort(numbers, compare_ints);
+	return 0;
+}
+
+int make_parent_folders(const char *path)
+{
+	AUTO_FREE char *copy = string_copy(path);
+
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		if (mkdir(copy, 0700) && errno != EEXIST)
+			return -1;
+	}
+	return 0;
+}
+
+const char *path_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+bool path_climbs(const char *path)
+{
+	return string_equal(path, "..") || starts_with(path, "../") || ends_with(path, "/..") || strstr(path, "/../");
+}
+
+u64 clock_ns(clockid_t clock)
+{
+	struct timespec now = {0};
+
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}

@@ -1,0 +1,36 @@
+/* Files and paths. Failures set errno and print nothing: the caller knows what the file was for. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* Opens for reading, unless it is a device, FIFO or folder, which are never opened. */
+int open_regular(const char *path);
+
+int write_all(int fd, const void *bytes, size_t size);
+/* False unless all `size` bytes were there. */
+bool read_exactly(int fd, void *bytes, size_t size, u64 offset);
+/* Appends a regular file, followed by an uncounted NUL. */
+int buffer_add_file(struct buffer *buffer, const char *path);
+
+/* The first line of a small file such as a sysctl, for the caller to free; or NULL. */
+char *read_line(const char *path_format, ...) PRINTF(1, 2);
+s64 read_number(const char *path, s64 fallback);
+
+/* The entries of a folder that are numbers, such as pids, ascending. */
+int list_numbered(const char *folder, int_vec *numbers);
+/* Creates the folders above `path`, readable by the owner alone. */
+int make_parent_folders(const char *path);
+
+const char *path_basename(const char *path);
+/* Whether a ".." could lead out of the folder that the path is put under. */
+bool path_climbs(const char *path);
+
+static inline u64 timespec_ns(struct timespec time)
+{
+	return (u64)time.tv_sec * NS_PER_SECOND + (u64)time.tv_nsec;
+}
+
+u64 clock_ns(clockid_t clock);

@@ -1,0 +1,111 @@
+#include "base/memory.h"
+
+#include "base/buffer.h"
+
+#include <stdio.h>
+
+struct arena_chunk {
+	struct arena_chunk *next;
+	char bytes[];
+};
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		/* die() would allocate. */
+		fputs("fatal: out of memory\n", stderr);
+		_exit(EXIT_FAILURE);
+	}
+	return memory;
+}
+
+void *memory_new(size_t size)
+{
+	return checked(malloc(MAX(size, 1)));
+}
+
+void *memory_zeroed(size_t count, size_t size)
+{
+	return checked(calloc(MAX(count, 1), size));
+}
+
+void *memory_resize(void *memory, size_t count, size_t size)
+{
+	return checked(reallocarray(memory, MAX(count, 1), size));
+}
+
+void *memory_copy(const void *bytes, size_t size)
+{
+	return size ? memcpy(memory_new(size), bytes, size) : memory_new(1);
+}
+
+char *string_copy(const char *string)
+{
+	return checked(strdup(string));
+}
+
+char *string_format(const char *format, ...)
+{
+	struct buffer text = {0};
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_add_vformat(&text, format, arguments);
+	va_end(arguments);
+	return buffer_string(&text);
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	size = ALIGN_UP(size, 8);
+	if (size > arena->left || !arena->at) {
+		arena->chunk_size = MIN(arena->chunk_size * 2 + 256, 256 * KIB);
+		arena->left = MAX(arena->chunk_size, size);
+
+		struct arena_chunk *chunk = memory_new(sizeof(*chunk) + arena->left);
+
+		chunk->next = arena->chunks;
+		arena->chunks = chunk;
+		arena->at = chunk->bytes;
+	}
+	arena->at += size;
+	arena->left -= size;
+	return arena->at - size;
+}
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+{
+	char *copy = arena_alloc(arena, size + 1);
+
+	if (size)
+		memcpy(copy, bytes, size);
+	copy[size] = '\0';
+	return copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *string)
+{
+	return arena_copy(arena, string, strlen(string));
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+	AUTO_BUFFER text = {0};
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_add_vformat(&text, format, arguments);
+	va_end(arguments);
+	return arena_copy(arena, text.at, text.size);
+}
+
+void arena_release(struct arena *arena)
+{
+	while (arena->chunks) {
+		struct arena_chunk *chunk = arena->chunks;
+
+		arena->chunks = chunk->next;
+		free(chunk);
+	}
+	*arena = (struct arena){0};
+}
