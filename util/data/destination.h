@@ -1,0 +1,18 @@
+/* Where a recording is written. An existing file is not touched until the new one is sure to be wanted. */
+#pragma once
+
+#include "base/common.h"
+
+struct destination {
+	int fd;
+	bool stream;	  /* standard output */
+	const char *path; /* as the user gave it */
+	char *temporary;  /* the file's name until it is published */
+};
+
+/* "-" is standard output. The file has mode 0600. */
+int destination_open(struct destination *destination, const char *path);
+/* Gives the file its name, and keeps what had that name as NAME.old. */
+int destination_publish(struct destination *destination);
+/* Removes the file unless it was published. */
+void destination_close(struct destination *destination);

@@ -1,0 +1,12 @@
+/* The names of the kernel's generic events, in both directions. */
+#pragma once
+
+#include "base/buffer.h"
+#include "data/format.h"
+
+/* Sets type and config for a hardware, software, cache or raw (rNNN) event. */
+bool event_name_to_attr(const char *name, struct perf_event_attr *attr);
+/* The name with its modifiers, for a recording that stores none. */
+void event_name_from_attr(struct buffer *name, const struct perf_event_attr *attr);
+/* The known name nearest to a mistyped one, or NULL. */
+const char *event_name_suggestion(const char *name);

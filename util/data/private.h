@@ -1,0 +1,59 @@
+/*
+ * Our own records. They travel inside EVENT_UPDATE records of a kind that other readers skip and that upstream's
+ * inject keeps. Documentation/file-format.md is their specification: a layout that has been released never changes.
+ */
+#pragma once
+
+#include "data/record.h"
+
+#define PRIVATE_KIND UINT64_C(0x3156495250465250) /* "PRFPRIV1" */
+
+struct PACKED private_record {
+	struct record_header header;
+	u64 kind;
+	u64 event_id;
+	u64 time; /* orders it among the kernel's records; 0 acts at once */
+	u16 type;
+	u16 version;
+	u32 size; /* of the payload, without padding */
+	u8 payload[];
+};
+
+enum private_type {
+	PRIVATE_START = 1,
+	PRIVATE_END,
+	PRIVATE_FILE_HASH,
+	PRIVATE_TRACKING_LOST,
+	PRIVATE_KERNEL_BUILD_ID,
+	PRIVATE_TYPES,
+};
+
+/* Says what the file with this device and inode holds, for the mappings that follow. */
+struct PACKED private_file_hash {
+	u32 major, minor;
+	u64 inode, generation;
+	u8 hash_size; /* 0: the recorder could not get hold of the file */
+	u8 hash[16];
+};
+
+/* Mapping and task records that did not fit in their ring. */
+struct PACKED private_tracking_lost {
+	u64 count;
+};
+
+/* For the mappings of the kernel or a module at `start` that follow. An MMAP2 could hold it, but samply ignores those.
+ */
+struct PACKED private_kernel_build_id {
+	u64 start;
+	struct build_id id;
+};
+
+/* NULL unless this is a whole private record. */
+const struct private_record *private_record_from(const struct record_header *header);
+/* Whether this release can read it. */
+bool private_record_is_known(const struct private_record *private);
+/* The payload if the record is a readable one of this type, else NULL. */
+const void *private_payload(const struct record_header *header, enum private_type type);
+
+void private_record_build(struct buffer *out, const struct recording *recording, enum private_type type, u64 time,
+			  const void *payload, size_t size);

@@ -1,0 +1,420 @@
+#include "data/reader.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "data/features.h"
+#include "data/private.h"
+#include "data/stream.h"
+
+#include <poll.h>
+
+/* Recordings without rounds are ordered in memory up to this much; past it the older half is let go. */
+#define MAX_HELD_BYTES (1024 * MIB)
+
+struct part {
+	struct stream stream;
+	char *name;
+	u64 newest, settled; /* in a folder: its latest time now, and before its last fill */
+};
+
+struct skipped {
+	u64 count;
+	u64 first_offset;
+};
+
+struct reader {
+	struct recording recording;
+	struct file_layout layout;
+	struct order order;
+	VEC(struct part) parts; /* one, or a folder's files */
+	const char *name;
+	struct progress *progress;
+	u64 total_bytes, read_bytes;
+	u64 round_newest; /* the latest time seen before the last round marker */
+	bool past_preamble, ended;
+	bool expects_end, saw_end;
+	struct skipped unknown, rejected;
+	struct buffer tracing_data;
+};
+
+static void note_skipped(struct skipped *skipped, u64 offset)
+{
+	if (!skipped->count++)
+		skipped->first_offset = offset;
+}
+
+void reader_reject(struct reader *reader, const struct record *record)
+{
+	note_skipped(&reader->rejected, record->file_offset);
+}
+
+static bool apply_attr(struct recording *recording, struct cursor *body)
+{
+	struct event *event = header_read_attr(recording, body);
+
+	while (event && body->left >= sizeof(u64))
+		recording_add_id(recording, event, cursor_u64(body));
+	return event;
+}
+
+static bool apply_feature(struct reader *reader, struct cursor *body)
+{
+	u64 feature = cursor_u64(body);
+
+	/* The end of the features is marked by an empty one, whose number depends on the writer. */
+	if (feature >= FEATURE_BITS || (!body->left && feature >= FEATURES_KNOWN))
+		return true;
+	recording_set_feature(&reader->recording, (unsigned)feature, body->at, body->left);
+	return !reader->past_preamble || feature_apply(&reader->recording, (enum feature)feature);
+}
+
+static bool apply_event_update(struct reader *reader, const struct record *record)
+{
+	struct cursor body = record_body(record->header);
+	u64 kind = cursor_u64(&body);
+	struct event *event = recording_find_event(&reader->recording, cursor_u64(&body));
+	const struct private_record *private = private_record_from(record->header);
+
+	if (kind == EVENT_UPDATE_NAME && event) {
+		const char *name = cursor_string(&body);
+
+		if (*name)
+			recording_name_event(&reader->recording, event, name);
+	}
+	if (private && !private_record_is_known(private))
+		note_skipped(&reader->unknown, record->file_offset);
+	reader->expects_end |= private_payload(record->header, PRIVATE_START) != NULL;
+	reader->saw_end |= private_payload(record->header, PRIVATE_END) != NULL;
+	return kind != PRIVATE_KIND || private;
+}
+
+static bool apply_build_id(struct recording *recording, const struct record_header *header)
+{
+	struct cursor whole = cursor_over(header, header->size);
+
+	return feature_read_build_id(recording, &whole);
+}
+
+/* Acts on a record that is about the recording rather than the workload. False when it is damaged. */
+static bool apply_user_record(struct reader *reader, struct stream *stream, const struct record *record)
+{
+	struct cursor body = record_body(record->header);
+	u64 number;
+
+	switch (record->header->type) {
+	case RECORD_HEADER_ATTR:
+		body.foreign = reader->recording.foreign;
+		return apply_attr(&reader->recording, &body);
+	case RECORD_HEADER_EVENT_TYPE:
+		number = cursor_u64(&body);
+		header_name_by_config(&reader->recording, number, (const char *)body.at, body.left);
+		return true;
+	case RECORD_HEADER_TRACING_DATA:
+		stream_skip(stream, cursor_u32(&body), &reader->tracing_data);
+		return true;
+	case RECORD_AUXTRACE:
+		stream_skip(stream, cursor_u64(&body), NULL);
+		return true;
+	case RECORD_HEADER_BUILD_ID:
+		return apply_build_id(&reader->recording, record->header);
+	case RECORD_HEADER_FEATURE:
+		return apply_feature(reader, &body);
+	case RECORD_EVENT_UPDATE:
+		return apply_event_update(reader, record);
+	case RECORD_COMPRESSED:
+	case RECORD_COMPRESSED2:
+		number = record->header->type == RECORD_COMPRESSED ? body.left : cursor_u64(&body);
+		if (number > body.left)
+			stream->state = STREAM_DAMAGED;
+		else
+			stream_expand(stream, body.at, number);
+		return true;
+	case RECORD_FINISHED_ROUND:
+		/* A record can be one round late, so only what is older than the last round is settled. */
+		if (reader->parts.count == 1)
+			order_advance(&reader->order, reader->round_newest);
+		reader->round_newest = reader->order.newest;
+		return true;
+	default:
+		return true;
+	}
+}
+
+/* A stream may send its features before its attrs, so they are applied when both have come. */
+static void end_preamble(struct reader *reader)
+{
+	reader->past_preamble = true;
+	if (!reader->layout.pipe && !reader->layout.unfinished)
+		return;
+	if (reader->tracing_data.size)
+		recording_set_feature(&reader->recording, FEATURE_TRACING_DATA, reader->tracing_data.at,
+				      reader->tracing_data.size);
+	for (enum feature feature = 0; feature < FEATURES_KNOWN; feature++)
+		if (!feature_apply(&reader->recording, feature))
+			reader->layout.damaged_feature = (int)feature;
+}
+
+static void take_record(struct reader *reader, struct part *part, struct record_header *header)
+{
+	struct stream *stream = &part->stream;
+	struct block *block = stream->current->block;
+	u32 type = header->type;
+	struct record record;
+
+	if (unlikely(reader->recording.foreign))
+		record_swap_body(&reader->recording, header);
+	if (unlikely(type != PERF_RECORD_SAMPLE && !record_type_name(type))) {
+		note_skipped(&reader->unknown, stream->record_offset);
+		order_push(&reader->order, &(struct record){.header = header, .file_offset = stream->record_offset},
+			   block);
+		return;
+	}
+
+	bool sound = record_identify(&reader->recording, header, &record);
+
+	record.file_offset = stream->record_offset;
+	if (unlikely(!sound || (type >= RECORD_USER_START && !apply_user_record(reader, stream, &record)))) {
+		reader_reject(reader, &record);
+		return;
+	}
+	if (unlikely(!reader->past_preamble) &&
+	    (type == PERF_RECORD_SAMPLE || type == RECORD_FINISHED_ROUND || type == RECORD_FINISHED_INIT))
+		end_preamble(reader);
+	part->newest = MAX(part->newest, record.time);
+	order_push(&reader->order, &record, block);
+}
+
+/* The unfinished part that lags furthest behind. */
+static struct part *slowest_part(const struct reader *reader)
+{
+	struct part *slowest = NULL;
+
+	vec_each (part, &reader->parts)
+		if (part->stream.state == STREAM_READING && (!slowest || part->settled < slowest->settled))
+			slowest = part;
+	return slowest;
+}
+
+/* Reads one more block. False when there is nothing left. */
+static bool pump(struct reader *reader)
+{
+	struct part *part = slowest_part(reader);
+
+	if (!part) {
+		order_advance(&reader->order, UINT64_MAX);
+		reader->ended = true;
+		return false;
+	}
+	/* A folder's first file has only records that must come before all others; each of the rest is one ring. */
+	if (part != reader->parts.at)
+		order_advance(&reader->order, part->settled);
+	if (reader->order.held_bytes > MAX_HELD_BYTES)
+		order_advance(&reader->order, reader->order.waiting.count ?
+						      reader->order.waiting.at[reader->order.waiting.count / 2].time :
+						      UINT64_MAX);
+	if (part != reader->parts.at)
+		part->settled = part->newest;
+
+	u64 before = part->stream.read_offset;
+
+	stream_fill(&part->stream);
+	for (struct record_header *header; (header = stream_next(&part->stream));)
+		take_record(reader, part, header);
+	reader->read_bytes += part->stream.read_offset - before;
+	progress_update(reader->progress, "Reading", reader->read_bytes, reader->total_bytes);
+	return true;
+}
+
+const struct record *reader_next(struct reader *reader)
+{
+	const struct record *record;
+
+	while (!(record = order_pop(&reader->order)) && !reader->ended)
+		pump(reader);
+	return record;
+}
+
+bool reader_would_block(const struct reader *reader)
+{
+	return reader->order.next_ready == reader->order.ready.count && !reader->total_bytes &&
+	       poll(&(struct pollfd){reader->parts.at[0].stream.fd, POLLIN, 0}, 1, 0) == 0;
+}
+
+static void add_part(struct reader *reader, int fd, const char *name, u64 offset, u64 end)
+{
+	struct part part = {.name = string_copy(name)};
+	struct stat status;
+
+	stream_init(&part.stream, fd, offset, end, &reader->order);
+	part.stream.foreign = reader->recording.foreign;
+	vec_push(&reader->parts, part);
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+		reader->total_bytes += MIN(end, (u64)status.st_size);
+}
+
+static int add_folder_parts(struct reader *reader, const char *first_path)
+{
+	for (int i = 0;; i++) {
+		AUTO_FREE char *path = string_format("%s.%d", first_path, i);
+		int fd = open_regular(path);
+
+		if (fd < 0)
+			return errno == ENOENT && i ? 0 : error_errno("cannot open %s, a part of the recording", path);
+		add_part(reader, fd, path, 0, UINT64_MAX);
+	}
+}
+
+static int open_file(const char *path, bool force)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0 && errno == ENOENT)
+		return error("cannot open %s: there is no such file; run 'perf record' first, or name one with -i",
+			     path);
+	if (fd < 0 || fstat(fd, &status))
+		return error_errno("cannot open %s", path);
+	if (!force && S_ISREG(status.st_mode) && status.st_uid && status.st_uid != geteuid())
+		return error("%s belongs to another user; use -f to read it anyway", path);
+	return take_fd(&fd);
+}
+
+static int open_parts(struct reader *reader, const struct input_options *options)
+{
+	struct stat status;
+	const char *path = options->path;
+
+	if (!path)
+		path = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+
+	bool standard_input = string_equal(path, "-");
+	bool folder = !standard_input && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+
+	reader->name = standard_input ? "standard input" : path;
+
+	AUTO_FREE char *first = string_format("%s%s", reader->name, folder ? "/data" : "");
+
+	if (standard_input && isatty(STDIN_FILENO))
+		return error("standard input is a terminal; pipe 'perf record -o -' into this command");
+	if (folder && (stat(first, &status) || !S_ISREG(status.st_mode)))
+		return error("%s is a folder with no recording in it; name a file with -i", path);
+
+	AUTO_CLOSE int fd = standard_input ? dup(STDIN_FILENO) : open_file(first, options->force);
+
+	if (fd < 0 || header_read(fd, first, &reader->recording, &reader->layout))
+		return -1;
+	fcntl(fd, F_SETPIPE_SZ, MIB);
+	add_part(reader, take_fd(&fd), first, reader->layout.header.data.offset, reader->layout.data_end);
+	/* `record --kcore` also makes a folder, but one with no further parts. */
+	if (reader->layout.header.features[0] & BIT(FEATURE_DIR_FORMAT))
+		return add_folder_parts(reader, first);
+	return 0;
+}
+
+struct reader *reader_open(const struct input_options *options, struct progress *progress)
+{
+	struct reader *reader = NEW(struct reader);
+
+	reader->progress = progress;
+	if (open_parts(reader, options) == 0) {
+		while ((reader->layout.pipe || reader->layout.unfinished) && !reader->past_preamble && pump(reader))
+			;
+		if (!reader->past_preamble)
+			end_preamble(reader);
+		if (reader->recording.events.count)
+			return reader;
+		error("%s ends before it says which events it holds; the recorder may have failed to start",
+		      reader->name);
+	}
+	reader_free(reader);
+	return NULL;
+}
+
+static int report_part(const struct part *part)
+{
+	const struct stream *stream = &part->stream;
+
+	if (stream->state == STREAM_FAILED) {
+		errno = stream->failure;
+		return error_errno("cannot read %s past byte %" PRIu64, part->name, stream->read_offset);
+	}
+	if (stream->state == STREAM_DAMAGED)
+		return error("%s is damaged at byte %" PRIu64
+			     ": only the records before it were read; copy or record it again",
+			     part->name, stream->record_offset);
+	if (stream->state == STREAM_CUT && stream->end != UINT64_MAX)
+		warning("%s is cut short: its last %" PRIu64
+			" bytes of records are missing, and its header's details and "
+			"build-ids; every whole record was read",
+			part->name, stream->end - stream->offset);
+	else if (stream->state == STREAM_CUT)
+		warning("%s is cut short at byte %" PRIu64
+			", inside a record: the rest is missing; every whole record was read",
+			part->name, stream->read_offset);
+	return 0;
+}
+
+int reader_finish(struct reader *reader)
+{
+	const struct file_layout *layout = &reader->layout;
+	bool cut = reader->parts.at[0].stream.state == STREAM_CUT;
+	int status = 0;
+
+	progress_clear(reader->progress);
+	vec_each (part, &reader->parts)
+		status |= report_part(part);
+	if (layout->unfinished)
+		warning("%s is unfinished: the recorder was killed, ran out of disk or is still running, so its last "
+			"moments "
+			"and its header's details are missing; every whole record was read",
+			reader->name);
+	else if (layout->cut && !cut)
+		warning("%s is cut short or damaged after its records: some of its header's details and build-ids are "
+			"missing",
+			reader->name);
+	else if (reader->ended && reader->expects_end && !reader->saw_end && !cut && !status)
+		warning("%s is cut short: it ends before the recorder did; every whole record was read", reader->name);
+	if (reader->unknown.count)
+		warning("%s has %" PRIu64 " records of an unknown type, the first at byte %" PRIu64
+			"; they were skipped (a newer perf may read them)",
+			reader->name, reader->unknown.count, reader->unknown.first_offset);
+	if (layout->damaged_feature)
+		status = error("%s is damaged: its %s section cannot be read; copy or record it again", reader->name,
+			       feature_name((enum feature)layout->damaged_feature));
+	if (reader->rejected.count)
+		status = error("%s is damaged: %" PRIu64 " records, the first at byte %" PRIu64
+			       ", made no sense and were left out; copy or record it again",
+			       reader->name, reader->rejected.count, reader->rejected.first_offset);
+	return status;
+}
+
+struct recording *reader_recording(struct reader *reader)
+{
+	return &reader->recording;
+}
+
+const struct file_layout *reader_layout(const struct reader *reader)
+{
+	return &reader->layout;
+}
+
+const char *reader_name(const struct reader *reader)
+{
+	return reader->name;
+}
+
+void reader_free(struct reader *reader)
+{
+	if (!reader)
+		return;
+	vec_each (part, &reader->parts) {
+		stream_release(&part->stream);
+		free(part->name);
+	}
+	vec_release(&reader->parts);
+	order_release(&reader->order);
+	recording_release(&reader->recording);
+	buffer_release(&reader->tracing_data);
+	free(reader);
+}

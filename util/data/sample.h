@@ -1,0 +1,62 @@
+/* A sample record, decoded in place: its pointers lead into the record. */
+#pragma once
+
+#include "data/record.h"
+
+struct sample_registers {
+	u64 abi; /* PERF_SAMPLE_REGS_ABI_NONE when there are none */
+	u64 mask;
+	const loose_u64 *values; /* one for each bit of `mask` */
+};
+
+/* Fields that the event does not record are zero; pid, tid and cpu are then -1. */
+struct sample {
+	struct event *event;
+	u64 ip, time, address, period;
+	s32 pid, tid, cpu;
+	u16 misc, cpumode;
+	u32 chain_length, branch_count, counter_count, raw_size;
+	const loose_u64 *chain; /* innermost first, with PERF_CONTEXT_* markers */
+	const struct branch *branches;
+	const loose_u64 *counters; /* of PERF_SAMPLE_READ; see sample_counter() */
+	const u8 *raw;
+	struct sample_registers user_registers;
+	const u8 *stack;
+	u32 stack_room, stack_size; /* what the record reserves for the copy, and what it holds */
+	u64 weight, data_source;
+};
+
+/* False when the record is too short for its fields. */
+bool sample_decode(const struct record *record, struct sample *sample);
+/* Takes the task, time and cpu of any other record from its trailer. */
+void sample_decode_trailer(const struct record *record, struct sample *sample);
+/* See record_swap_body(). */
+void sample_swap(struct record_header *header, const struct event *event);
+
+struct counter_value {
+	u64 value, id;
+};
+
+struct counter_value sample_counter(const struct sample *sample, u32 index);
+
+static inline bool is_context_marker(u64 address)
+{
+	return address >= (u64)PERF_CONTEXT_MAX;
+}
+
+/* For an address that comes with no mode, such as a branch's: the kernel has the upper half. */
+static inline u16 cpumode_of_address(u64 address)
+{
+	return (s64)address < 0 ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+}
+
+/* 'M' if mispredicted, 'P' if predicted, '-' if the processor does not say. */
+static inline char branch_prediction(const struct branch *branch)
+{
+	return "-MPM"[branch->flags & 3];
+}
+
+static inline u16 branch_cycles(const struct branch *branch)
+{
+	return (u16)(branch->flags >> 4);
+}

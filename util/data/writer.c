@@ -1,0 +1,222 @@
+#include "data/writer.h"
+
+#include "base/file.h"
+#include "data/features.h"
+#include "data/private.h"
+
+/* Upstream expands each compressed payload into a buffer of the size that the feature states. */
+#define EXPANDED_LIMIT (512 * KIB)
+
+static int update_header(struct writer *writer)
+{
+	if (writer->destination->stream ||
+	    pwrite(writer->destination->fd, &writer->header, sizeof(writer->header), 0) == sizeof(writer->header))
+		return 0;
+	writer->failure = errno;
+	return -1;
+}
+
+static int write_bytes(struct writer *writer, const struct buffer *bytes)
+{
+	if (!writer->failure && write_all(writer->destination->fd, bytes->at, bytes->size))
+		writer->failure = errno;
+	if (writer->failure)
+		return -1;
+	writer->size += bytes->size;
+	return 0;
+}
+
+/* After a write that stopped part of the way, counts the records that reached the file whole. */
+static void keep_whole_records(struct writer *writer, const struct buffer *records)
+{
+	off_t reached = lseek(writer->destination->fd, 0, SEEK_CUR);
+
+	records_each (header, records->at, records->size) {
+		if (reached < 0 || writer->size + header->size > (u64)reached)
+			break;
+		writer->size += header->size;
+	}
+}
+
+static int write_records(struct writer *writer, struct buffer *records)
+{
+	int status = writer->failure ? -1 : 0;
+
+	if (!status) {
+		status = write_bytes(writer, records);
+		if (status)
+			keep_whole_records(writer, records);
+		writer->header.data.size = writer->size - writer->header.data.offset;
+		status |= update_header(writer);
+	}
+	records->size = 0;
+	return status;
+}
+
+static void add_feature_record(struct buffer *out, const struct recording *recording, enum feature feature)
+{
+	const struct feature_body *body = &recording->features[feature];
+	struct record_header header = {.type = RECORD_HEADER_FEATURE};
+	AUTO_BUFFER fixed = {0};
+
+	buffer_add(&fixed, &header, sizeof(header));
+	buffer_add_u64(&fixed, feature);
+	buffer_add(&fixed, body->bytes, body->size);
+	if (body->bytes && fixed.size <= RECORD_MAX_ALIGNED_SIZE)
+		record_build(out, fixed.at, fixed.size, NULL, NULL, NULL);
+}
+
+/* No feature above 31 and no end marker: each upstream version rejects some other version's. */
+static void add_stream_preamble(struct buffer *out, const struct recording *recording)
+{
+	buffer_add_u64(out, FILE_MAGIC);
+	buffer_add_u64(out, PIPE_HEADER_SIZE);
+	vec_each (event, &recording->events) {
+		size_t fixed = sizeof(struct record_header) + ATTR_WRITTEN_SIZE;
+		size_t ids = MIN((*event)->ids.count * sizeof(u64), RECORD_MAX_ALIGNED_SIZE - fixed);
+		struct record_header header = {RECORD_HEADER_ATTR, 0, (u16)(fixed + ids)};
+
+		buffer_add(out, &header, sizeof(header));
+		buffer_add(out, (*event)->attr_bytes, ATTR_WRITTEN_SIZE);
+		buffer_add(out, (*event)->ids.at, ids);
+	}
+	for (enum feature feature = FEATURE_HOSTNAME; feature < FEATURES_KNOWN; feature++)
+		add_feature_record(out, recording, feature);
+}
+
+static void add_file_preamble(struct buffer *out, const struct recording *recording, struct file_header *header)
+{
+	struct file_section ids = {sizeof(*header), 0};
+
+	buffer_add(out, header, sizeof(*header));
+	vec_each (event, &recording->events)
+		buffer_add(out, (*event)->ids.at, (*event)->ids.count * sizeof(u64));
+	header->attrs.offset = out->size;
+	vec_each (event, &recording->events) {
+		ids = (struct file_section){ids.offset + ids.size, (*event)->ids.count * sizeof(u64)};
+		buffer_add(out, (*event)->attr_bytes, ATTR_WRITTEN_SIZE);
+		buffer_add(out, &ids, sizeof(ids));
+	}
+	header->attrs.size = out->size - header->attrs.offset;
+	header->data.offset = out->size;
+}
+
+static void describe_compression(struct recording *recording, int level, u32 ratio)
+{
+	const u32 body[] = {0, COMPRESSION_ZSTD, (u32)level, ratio, EXPANDED_LIMIT + 4 * KIB};
+
+	recording_set_feature(recording, FEATURE_COMPRESSED, body, sizeof(body));
+}
+
+int writer_start(struct writer *writer, struct destination *destination, struct recording *recording, int level)
+{
+	*writer = (struct writer){
+		.destination = destination,
+		.recording = recording,
+		.header = {FILE_MAGIC, sizeof(struct file_header), ATTR_WRITTEN_SIZE + sizeof(struct file_section)},
+		.zstd = level ? ZSTD_createCStream() : NULL,
+	};
+	if (writer->zstd) {
+		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, level);
+		describe_compression(recording, level, 0);
+	}
+	features_describe(recording);
+	if (destination->stream)
+		add_stream_preamble(&writer->pending, recording);
+	else
+		add_file_preamble(&writer->pending, recording, &writer->header);
+	write_bytes(writer, &writer->pending);
+	writer->pending.size = 0;
+
+	/* An unfinished file has no feature sections, so what cannot wait for them comes as records. */
+	if (!destination->stream)
+		add_feature_record(&writer->pending, recording, FEATURE_COMPRESSED);
+	vec_each (event, &recording->events) {
+		struct event_update_record update = {
+			{RECORD_EVENT_UPDATE, 0, 0}, EVENT_UPDATE_NAME, (*event)->ids.at[0]};
+
+		record_build(&writer->pending, &update, sizeof(update), (*event)->name, NULL, NULL);
+	}
+	private_record_build(&writer->pending, recording, PRIVATE_START, 0, NULL, 0);
+	return write_records(writer, &writer->pending);
+}
+
+static void compress(struct writer *writer, const char *bytes, size_t size)
+{
+	ZSTD_inBuffer in = {bytes, size, 0};
+
+	for (size_t unflushed = 1; unflushed && !writer->failure;) {
+		struct record_header *header = (void *)buffer_room(&writer->packed, RECORD_MAX_ALIGNED_SIZE);
+		ZSTD_outBuffer out = {header, RECORD_MAX_ALIGNED_SIZE, sizeof(*header)};
+
+		unflushed = ZSTD_compressStream2(writer->zstd, &out, &in, ZSTD_e_flush);
+		if (ZSTD_isError(unflushed))
+			writer->failure = ENOMEM;
+		*header = (struct record_header){RECORD_COMPRESSED, 0, (u16)out.pos};
+		writer->packed.size += out.pos;
+	}
+}
+
+int writer_flush(struct writer *writer)
+{
+	static const struct record_header round = {RECORD_FINISHED_ROUND, 0, sizeof(round)};
+	struct buffer *records = &writer->pending;
+
+	if (!records->size)
+		return writer->failure ? -1 : 0;
+	if (writer->zstd) {
+		for (size_t done = 0; done < records->size; done += EXPANDED_LIMIT)
+			compress(writer, records->at + done, MIN(records->size - done, EXPANDED_LIMIT));
+		writer->unpacked_size += records->size;
+		records->size = 0;
+		records = &writer->packed;
+	}
+	buffer_add(records, &round, sizeof(round));
+	return write_records(writer, records);
+}
+
+static int write_features(struct writer *writer)
+{
+	const struct feature_body *features = writer->recording->features;
+	struct file_section section = {writer->size, 0};
+	struct buffer *out = &writer->pending;
+	u64 bitmap = 0;
+
+	for (enum feature feature = 0; feature < FEATURES_KNOWN; feature++)
+		bitmap |= features[feature].bytes ? BIT(feature) : 0;
+	section.offset += (size_t)__builtin_popcountll(bitmap) * sizeof(section);
+	for (enum feature feature = 0; feature < FEATURES_KNOWN; feature++) {
+		section = (struct file_section){section.offset + section.size, features[feature].size};
+		if (features[feature].bytes)
+			buffer_add(out, &section, sizeof(section));
+	}
+	for (enum feature feature = 0; feature < FEATURES_KNOWN; feature++)
+		buffer_add(out, features[feature].bytes, features[feature].size);
+	if (write_bytes(writer, out))
+		return -1;
+	writer->header.features[0] = bitmap;
+	return update_header(writer);
+}
+
+int writer_finish(struct writer *writer)
+{
+	struct cursor compression = recording_feature(writer->recording, FEATURE_COMPRESSED);
+
+	private_record_build(&writer->pending, writer->recording, PRIVATE_END, 0, NULL, 0);
+	if (writer_flush(writer))
+		return -1;
+	if (writer->destination->stream)
+		return 0;
+	if (cursor_take(&compression, 2 * sizeof(u32)))
+		describe_compression(writer->recording, (int)cursor_u32(&compression),
+				     (u32)((writer->unpacked_size + writer->size / 2) / writer->size));
+	features_describe(writer->recording);
+	return write_features(writer);
+}
+
+void writer_release(struct writer *writer)
+{
+	buffer_release(&writer->pending);
+	buffer_release(&writer->packed);
+	ZSTD_freeCStream(writer->zstd);
+}

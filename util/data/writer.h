@@ -1,0 +1,36 @@
+/*
+ * Writes a recording as a file or a stream. After every flush the file is a valid recording of all that was
+ * flushed, so nothing is lost when the writer dies.
+ */
+#pragma once
+
+#include "data/destination.h"
+#include "data/record.h"
+
+#include <zstd.h>
+
+struct writer {
+	struct destination *destination;
+	struct recording *recording;
+	struct file_header header;
+	struct buffer pending; /* whole records; callers may append to it */
+	struct buffer packed;
+	ZSTD_CStream *zstd;
+	u64 size;	   /* bytes written */
+	u64 unpacked_size; /* of the records that were compressed */
+	int failure;	   /* errno of the write that failed; nothing is written after it */
+};
+
+/* Writes the header and the events. `level` is zstd's, or 0. The caller reports a failure. */
+int writer_start(struct writer *writer, struct destination *destination, struct recording *recording, int level);
+
+static inline void writer_add(struct writer *writer, const struct record_header *header)
+{
+	buffer_add(&writer->pending, header, header->size);
+}
+
+/* Writes what is pending, if anything, as one round. */
+int writer_flush(struct writer *writer);
+/* Writes the rest, and the recording's features. */
+int writer_finish(struct writer *writer);
+void writer_release(struct writer *writer);
