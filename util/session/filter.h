@@ -1,0 +1,37 @@
+/* Which samples a command looks at. */
+#pragma once
+
+#include "base/options.h"
+#include "session/frames.h"
+
+/* As given: comma-separated lists, where "file://PATH" stands for the lines of a file. */
+struct filter_options {
+	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
+};
+
+struct time_range {
+	u64 first, last;
+};
+
+/* An empty list lets everything through. */
+struct filter {
+	string_vec comms, dsos, symbols;
+	int_vec pids, tids, cpus;
+	VEC(struct time_range) times;
+	struct arena arena;
+};
+
+/* Release the filter even after a failure. */
+int filter_init(struct filter *filter, const struct filter_options *options, const struct recording *recording);
+void filter_release(struct filter *filter);
+
+/* By time and cpu. Samples outside these do not count toward a report's total either. */
+bool filter_admits_moment(const struct filter *filter, const struct sample *sample);
+bool filter_admits_thread(const struct filter *filter, const struct threads *threads, const struct thread *thread);
+/* Takes a named frame. */
+bool filter_admits_frame(const struct filter *filter, const struct frame *frame);
+
+static inline bool filter_has_frames(const struct filter *filter)
+{
+	return filter->dsos.count || filter->symbols.count;
+}

@@ -1,0 +1,195 @@
+#include "session/frames.h"
+
+#include "base/workers.h"
+#include "symbol/kernel-symbols.h"
+
+enum { CACHE_BITS = 15 };
+
+/* Direct-mapped, so that memory stays level however many processes come and go. */
+struct cached_frame {
+	u64 address;
+	u32 context; /* see context_of(); 0 is an empty entry */
+	u32 frame : 31;
+	u32 interrupted : 1; /* the next frame out was interrupted, and made no call */
+};
+
+void frames_init(struct frames *frames, struct session *session)
+{
+	*frames = (struct frames){.session = session, .cache = memory_zeroed(BIT(CACHE_BITS), sizeof(*frames->cache))};
+}
+
+void frames_release(struct frames *frames)
+{
+	table_release(&frames->table);
+	free(frames->cache);
+}
+
+static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, enum frame_kind kind)
+{
+	struct frame *frame = table_get(&frames->table, {offset, dso->id, kind});
+
+	frame->dso = dso;
+	dso->hit = true;
+	return table_id(&frames->table, frame);
+}
+
+static u32 unmapped_frame(struct frames *frames, u16 cpumode, u64 address)
+{
+	struct dso_key key = {DSO_UNKNOWN, "Hk.HguHH"[cpumode], "[unknown]"};
+
+	return frame_id(frames, dsos_get(&frames->session->dsos, &key), address, FRAME_EXACT);
+}
+
+static void name_frame(struct frame *frame)
+{
+	struct dso *dso = frame->dso;
+	bool returns = frame->key.kind == FRAME_RETURN;
+
+	frame->named = true;
+	frame->address = frame->key.offset;
+	if (frame->key.kind == FRAME_VARIABLE) {
+		frame->symbol = dso_variable_at(dso, frame->address);
+	} else if (dso_address(dso, frame->key.offset - returns, &frame->address)) {
+		frame->address += returns;
+		frame->symbol = returns ? dso_caller_of(dso, frame->address) : dso_function_at(dso, frame->address);
+	}
+}
+
+const struct frame *frames_named(struct frames *frames, u32 id)
+{
+	struct frame *frame = &frames->table.at[id];
+
+	if (!frame->named)
+		name_frame(frame);
+	return frame;
+}
+
+/* What an address's meaning depends on. The kernel's part is the same for every process. */
+static u32 context_of(const struct frames *frames, const struct thread *thread, u16 cpumode)
+{
+	if (cpumode == PERF_RECORD_MISC_USER)
+		return thread->process->maps_version << 4 | PERF_RECORD_MISC_USER << 1;
+	return frames->session->kernel_version << 4 | (u32)(cpumode ? cpumode : PERF_RECORD_MISC_CPUMODE_MASK) << 1;
+}
+
+ALWAYS_INLINE struct cached_frame *cache_entry(const struct frames *frames, u32 context, u64 address)
+{
+	return &frames->cache[(address + ((u64)context << 20)) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
+}
+
+static u32 look_up(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address, enum frame_kind kind)
+{
+	const struct map *map = session_map(frames->session, thread, cpumode, address - (kind == FRAME_RETURN));
+
+	return map ? frame_id(frames, map->dso, map_offset_of(map, address), kind) :
+		     unmapped_frame(frames, cpumode, address);
+}
+
+u32 frames_at(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address)
+{
+	u32 context = context_of(frames, thread, cpumode);
+	struct cached_frame *entry = cache_entry(frames, context, address);
+
+	if (unlikely(entry->address != address || entry->context != context))
+		*entry = (struct cached_frame){
+			address, context, look_up(frames, thread, cpumode, address, FRAME_EXACT) & INT32_MAX, false};
+	return entry->frame;
+}
+
+u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 address)
+{
+	u16 cpumode = cpumode_of_address(address);
+	const struct map *map = session_map(frames->session, thread, cpumode, address);
+	u64 link_address;
+	struct dso *image =
+		map && map->executable ? NULL : map_groups_find_image(thread->process->maps, address, &link_address);
+
+	if (image)
+		return frame_id(frames, image, link_address, FRAME_VARIABLE);
+	if (!map || map->executable || map->dso->kind != DSO_FILE)
+		return frames_at(frames, thread, cpumode, address);
+
+	/* A file that is mapped as data has no symbols to look for. */
+	struct dso_key key = {DSO_UNKNOWN, '.', map->dso->path};
+
+	return frame_id(frames, dsos_get(&frames->session->dsos, &key), address, FRAME_EXACT);
+}
+
+static struct cached_frame look_up_caller(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address,
+					  u32 context)
+{
+	u32 id = look_up(frames, thread, cpumode, address, context & 1 ? FRAME_RETURN : FRAME_EXACT);
+	const struct symbol *symbol = cpumode == PERF_RECORD_MISC_KERNEL ? frames_named(frames, id)->symbol : NULL;
+
+	return (struct cached_frame){address, context, id & INT32_MAX,
+				     symbol && is_interrupt_entry(symbol->linkage_name)};
+}
+
+void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *sample, size_t limit,
+		     u32_vec *stack)
+{
+	u16 cpumode = sample->cpumode;
+	u32 context = context_of(frames, thread, cpumode), returns = false;
+	size_t depth = 0;
+
+	vec_reserve(stack, sample->chain_length);
+	for (u32 i = 0; i < sample->chain_length && depth < limit; i++) {
+		u64 address = sample->chain[i];
+
+		/* The first address of each context is where it was interrupted. */
+		if (unlikely(is_context_marker(address))) {
+			cpumode = cpumode_of_marker(address);
+			context = context_of(frames, thread, cpumode);
+			returns = false;
+			continue;
+		}
+
+		struct cached_frame *entry = cache_entry(frames, context | returns, address);
+
+		if (unlikely(entry->address != address || entry->context != (context | returns)))
+			*entry = look_up_caller(frames, thread, cpumode, address, context | returns);
+		stack->at[depth++] = entry->frame;
+		returns = !entry->interrupted;
+	}
+	stack->count = depth;
+}
+
+struct naming {
+	struct frames *frames;
+	VEC(u32_vec) by_dso;
+	struct progress *progress;
+	pthread_mutex_t lock;
+	size_t done;
+};
+
+static void name_frames_of_dso(void *context, size_t index)
+{
+	struct naming *naming = context;
+
+	vec_each (id, &naming->by_dso.at[index])
+		name_frame(&naming->frames->table.at[*id]);
+	vec_release(&naming->by_dso.at[index]);
+
+	HOLD(&naming->lock);
+	progress_update(naming->progress, "Naming", ++naming->done, naming->by_dso.count);
+}
+
+static int more_frames_first(const void *a, const void *b)
+{
+	return COMPARE(((const u32_vec *)b)->count, ((const u32_vec *)a)->count);
+}
+
+void frames_name_all(struct frames *frames, struct progress *progress)
+{
+	struct naming naming = {.frames = frames, .progress = progress, .lock = PTHREAD_MUTEX_INITIALIZER};
+
+	vec_grow_zeroed(&naming.by_dso, frames->session->dsos.all.count);
+	vec_each (frame, &frames->table)
+		if (!frame->named)
+			vec_push(&naming.by_dso.at[frame->key.dso_id], table_id(&frames->table, frame));
+	vec_sort(&naming.by_dso, more_frames_first);
+	while (naming.by_dso.count && !vec_last(&naming.by_dso)->count)
+		naming.by_dso.count--;
+	run_in_parallel(naming.by_dso.count, name_frames_of_dso, &naming);
+	vec_release(&naming.by_dso);
+}

@@ -1,0 +1,45 @@
+/* Turns addresses into frames: small integers for places in dsos, each named once however often it is hit. */
+#pragma once
+
+#include "base/progress.h"
+#include "session/session.h"
+
+enum frame_kind {
+	FRAME_EXACT,	/* the instruction that was running */
+	FRAME_RETURN,	/* a return address, which belongs to the call before it */
+	FRAME_VARIABLE, /* `offset` is a link-time address in the dso's data */
+};
+
+struct frame {
+	struct frame_key {
+		u64 offset;
+		u32 dso_id;
+		u32 kind;
+	} key;
+	struct dso *dso;
+	struct symbol *symbol; /* NULL when it cannot be named */
+	u64 address;	       /* in the symbol's terms */
+	bool named;	       /* the two above have been looked up */
+};
+
+struct frames {
+	struct session *session;
+	TABLE(struct frame) table;
+	struct cached_frame *cache;
+};
+
+void frames_init(struct frames *frames, struct session *session);
+void frames_release(struct frames *frames);
+
+/* The frame of an instruction in the thread's address space as it is now. */
+u32 frames_at(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address);
+/* The frame of a data address, which may also be code. */
+u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 address);
+/* Replaces `stack` by at most `limit` frames of the sample's call chain, innermost first. */
+void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *sample, size_t limit,
+		     u32_vec *stack);
+
+/* Valid until a frame is added. */
+const struct frame *frames_named(struct frames *frames, u32 id);
+/* Names every frame so far, working on several dsos at once. */
+void frames_name_all(struct frames *frames, struct progress *progress);

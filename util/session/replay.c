@@ -1,0 +1,157 @@
+#include "session/replay.h"
+
+#include "base/error.h"
+#include "data/private.h"
+
+struct replay *replay_open(const struct replay_options *options)
+{
+	messages_set_verbosity(verbosity_from(options->quiet, options->verbose));
+	if (symbol_options_check(&options->symbols))
+		return NULL;
+
+	struct replay *replay = NEW(struct replay);
+
+	replay->reader = reader_open(&options->input, &replay->progress);
+	if (!replay->reader) {
+		free(replay);
+		return NULL;
+	}
+	replay->recording = reader_recording(replay->reader);
+	session_init(&replay->session, replay->recording, &options->symbols);
+	frames_init(&replay->frames, &replay->session);
+	if (filter_init(&replay->filter, &options->filter, replay->recording)) {
+		replay_free(replay);
+		return NULL;
+	}
+	return replay;
+}
+
+void replay_free(struct replay *replay)
+{
+	if (!replay)
+		return;
+	table_release(&replay->counters);
+	deferred_chains_release(&replay->deferred);
+	filter_release(&replay->filter);
+	frames_release(&replay->frames);
+	session_release(&replay->session);
+	reader_free(replay->reader);
+	free(replay);
+}
+
+/* Each counter that has moved since the last sample gives a sample whose period is the difference. */
+static bool next_of_group(struct replay *replay, struct replay_item *item)
+{
+	const struct sample *sample = &replay->group.sample;
+
+	while (replay->next_counter < sample->counter_count) {
+		struct counter_value counter = sample_counter(sample, replay->next_counter++);
+		struct event *event = counter.id ? recording_find_event(replay->recording, counter.id) : sample->event;
+		/* An inherited event counts each thread by itself, under one id. */
+		u64 *last =
+			&table_get(&replay->counters, {counter.id, sample->event->attr.inherit ? (u32)sample->tid : 0})
+				 ->value;
+		u64 period = counter.value - (counter.value >= *last ? *last : 0);
+
+		*last = counter.value;
+		if (event && period) {
+			*item = replay->group;
+			item->sample.event = event;
+			item->sample.period = period;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void take_other(struct replay *replay, struct replay_item *item)
+{
+	const struct record_header *header = item->record->header;
+	const struct private_tracking_lost *tracking = private_payload(header, PRIVATE_TRACKING_LOST);
+
+	sample_decode_trailer(item->record, &item->sample);
+	item->thread = NULL;
+	if (header->type == RECORD_CALLCHAIN_DEFERRED)
+		deferred_release_thread(&replay->deferred, item->sample.tid, header);
+	else if (header->type == PERF_RECORD_EXIT)
+		deferred_release_thread(&replay->deferred, ((const struct task_record *)header)->tid, NULL);
+	else if (header->type == PERF_RECORD_LOST)
+		replay->lost_in_rings += ((const struct lost_record *)header)->lost;
+	else if (header->type == PERF_RECORD_LOST_SAMPLES)
+		replay->lost_reported += ((const struct lost_samples_record *)header)->lost;
+	else if (tracking)
+		replay->lost_tracking += tracking->count;
+	session_apply(&replay->session, header);
+}
+
+static const struct record *next_record(struct replay *replay, bool *held_before)
+{
+	const struct record *record =
+		unlikely(replay->deferred.released.count) ? deferred_pop(&replay->deferred) : NULL;
+
+	*held_before = record;
+	if (record || replay->ended)
+		return record;
+	record = reader_next(replay->reader);
+	if (likely(record))
+		return record;
+	replay->ended = *held_before = true;
+	deferred_release_all(&replay->deferred);
+	return deferred_pop(&replay->deferred);
+}
+
+bool replay_next(struct replay *replay, struct replay_item *item)
+{
+	struct sample *sample = &item->sample;
+	bool held_before;
+
+	while (likely(!replay->group.sample.counter_count) || !next_of_group(replay, item)) {
+		item->record = next_record(replay, &held_before);
+		if (unlikely(!item->record))
+			return false;
+		if (unlikely(item->record->header->type != PERF_RECORD_SAMPLE)) {
+			take_other(replay, item);
+			break;
+		}
+		if (unlikely(!sample_decode(item->record, sample))) {
+			reader_reject(replay->reader, item->record);
+			continue;
+		}
+		if (unlikely(sample_is_deferred(sample) && !held_before)) {
+			deferred_hold(&replay->deferred, item->record, sample);
+			continue;
+		}
+		item->thread = threads_get(&replay->session.threads, sample->pid, sample->tid);
+		if (likely(!sample->counter_count))
+			break;
+		replay->group = *item;
+		replay->next_counter = 0;
+	}
+	return true;
+}
+
+u64 replay_lost_samples(const struct replay *replay)
+{
+	/* A recorder that can read the kernel's own count ends with that total, which includes the rings' reports. */
+	if (replay->recording->events.at[0]->attr.read_format & FORMAT_LOST)
+		return MAX(replay->lost_in_rings, replay->lost_reported);
+	return replay->lost_in_rings + replay->lost_reported;
+}
+
+int replay_finish(struct replay *replay)
+{
+	const char *name = reader_name(replay->reader);
+	int status = reader_finish(replay->reader);
+	u64 lost = replay_lost_samples(replay);
+
+	if (lost)
+		warning("%" PRIu64 " samples were lost while %s was recorded; record with a larger -m or a lower rate",
+			lost, name);
+	if (replay->lost_tracking)
+		warning("%" PRIu64
+			" records of mappings and tasks were lost while %s was recorded, so some samples may be "
+			"unnamed or put down to an earlier program; record again on a quieter machine",
+			replay->lost_tracking, name);
+	dsos_explain_missing_names(&replay->session.dsos);
+	return status;
+}

@@ -1,0 +1,81 @@
+/* Plays a recording through a session, giving whole samples with their threads. What report and script stand on. */
+#pragma once
+
+#include "data/deferred.h"
+#include "data/reader.h"
+#include "session/filter.h"
+
+struct replay_options {
+	struct input_options input;
+	struct symbol_options symbols;
+	struct filter_options filter;
+	bool verbose, quiet;
+};
+
+/* clang-format off */
+#define INPUT_OPTIONS(input) \
+	OPTION_STRING('i', "input", &(input)->path, "file", "the recording (perf.data); - is standard input"), \
+	OPTION_FLAG('f', "force", &(input)->force, "read a recording that belongs to another user")
+
+/* What every command that names samples takes. `dsos_letter` differs between upstream's commands. */
+#define REPLAY_OPTIONS(options, dsos_letter) \
+	INPUT_OPTIONS(&(options)->input), \
+	OPTION_FLAG('v', "verbose", &(options)->verbose, "say which files supply names; show addresses"), \
+	OPTION_STRING('c', "comms", &(options)->filter.comms, "comm[,comm...]", "only these commands"), \
+	OPTION_STRING(dsos_letter, "dsos", &(options)->filter.dsos, "dso[,dso...]", "only these programs and libraries"), \
+	OPTION_STRING('S', "symbols", &(options)->filter.symbols, "symbol[,symbol...]", "only these functions"), \
+	OPTION_STRING(0, "pid", &(options)->filter.pids, "pid[,pid...]", "only these processes"), \
+	OPTION_STRING(0, "tid", &(options)->filter.tids, "tid[,tid...]", "only these threads"), \
+	OPTION_STRING('C', "cpu", &(options)->filter.cpus, "list", "only these CPUs, as in 0,2-3"), \
+	OPTION_STRING(0, "time", &(options)->filter.time, "span", "only this span: START,STOP in seconds, 10%/2 or 0%-10%"), \
+	OPTION_STRING(0, "symfs", &(options)->symbols.symfs, "folder", "look for files under this folder instead of /"), \
+	OPTION_STRING(0, "kallsyms", &(options)->symbols.kallsyms, "file", "a copy of the recorded machine's /proc/kallsyms"), \
+	OPTION_FLAG(0, "no-demangle", &(options)->symbols.mangled, "leave C++ and Rust names mangled")
+/* clang-format on */
+
+struct replay_item {
+	const struct record *record;
+	struct sample sample;  /* of any other record, its trailer */
+	struct thread *thread; /* NULL unless it is a sample */
+};
+
+struct replay {
+	struct reader *reader;
+	struct recording *recording;
+	struct session session;
+	struct frames frames;
+	struct filter filter;
+	struct progress progress;
+	struct deferred_chains deferred;
+	bool ended;
+
+	/* A sample that reads a group's counters stands for one sample of each. */
+	struct replay_item group;
+	u32 next_counter;
+	TABLE(struct {
+		struct {
+			u64 id, tid;
+		} key;
+		u64 value;
+	}) counters;
+
+	u64 lost_in_rings, lost_reported, lost_tracking;
+};
+
+/* NULL after an error. */
+struct replay *replay_open(const struct replay_options *options);
+void replay_free(struct replay *replay);
+
+static inline void cleanup_replay(struct replay **replay)
+{
+	replay_free(*replay);
+}
+
+#define AUTO_REPLAY AUTO(cleanup_replay) struct replay
+
+/* The next sample or other record, which the session has seen. Valid until the next call. False at the end. */
+bool replay_next(struct replay *replay, struct replay_item *item);
+
+u64 replay_lost_samples(const struct replay *replay);
+/* Tells the user what was lost, damaged or could not be named. -1 for damage. */
+int replay_finish(struct replay *replay);

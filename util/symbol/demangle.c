@@ -1,0 +1,60 @@
+#include "symbol/demangle.h"
+
+#include "base/text.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+/* Substitutions let a short name expand to terabytes, so the demangler is stopped here. */
+#define MAX_DEMANGLED_SIZE (64 * KIB)
+
+struct sink {
+	struct buffer *out;
+	size_t limit;
+	jmp_buf too_long;
+};
+
+static void collect(const char *text, size_t size, void *context)
+{
+	struct sink *sink = context;
+
+	if (sink->out->size + size > sink->limit)
+		longjmp(sink->too_long, 1);
+	buffer_add(sink->out, text, size);
+}
+
+static bool try_demangle(struct buffer *out, const char *name, int flags)
+{
+	const size_t start = out->size;
+	struct sink sink = {.out = out, .limit = start + MAX_DEMANGLED_SIZE};
+
+	if (setjmp(sink.too_long) == 0) {
+		/* Rust's older scheme is also valid C++, so Rust goes first. */
+		if (rust_demangle_callback(name, flags, collect, &sink))
+			return true;
+		out->size = start;
+		if (cplus_demangle_v3_callback(name, flags, collect, &sink))
+			return true;
+	}
+	out->size = start;
+	return false;
+}
+
+void demangle(struct buffer *out, const char *linkage_name, enum name_form form)
+{
+	AUTO_FREE char *name = string_copy(linkage_name);
+	char *version = strchrnul(name + !!*name, '@');
+	bool stub = string_equal(version, "@plt");
+
+	*version = '\0';
+
+	bool mangled = form != NAME_MANGLED && (starts_with(name, "_Z") || starts_with(name, "_R"));
+	char *link_time_suffix = mangled ? strstr(name, ".llvm.") : NULL;
+
+	if (link_time_suffix)
+		*link_time_suffix = '\0';
+	if (!mangled || !try_demangle(out, name, form == NAME_FULL ? DMGL_PARAMS | DMGL_ANSI : DMGL_NO_OPTS))
+		buffer_add_string(out, name);
+	if (stub)
+		buffer_add_string(out, "@plt");
+}

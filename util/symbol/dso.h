@@ -1,0 +1,108 @@
+/*
+ * A dso is anything that code is mapped from: a file, the vdso, the kernel, a module, a BPF program, anonymous
+ * memory. Nothing is read until it is asked for. Different dsos may be used on different threads at once.
+ *
+ * An "offset" is what a mapping gives: a file offset, the distance from a module's start, or the run-time
+ * address for the kernel and anonymous memory. An "address" is what the dso's symbols use.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "symbol/demangle.h"
+#include "symbol/elf-file.h"
+#include "symbol/symtab.h"
+
+enum dso_kind {
+	DSO_FILE,
+	DSO_VDSO,
+	DSO_KERNEL,
+	DSO_MODULE,
+	DSO_KERNEL_SYMBOL, /* one generated function, such as a BPF program */
+	DSO_ANONYMOUS,	   /* JIT code, heap, stack */
+	DSO_UNKNOWN,	   /* stands for addresses that nothing maps */
+};
+
+/* What was known about a file when it was mapped. It has no padding, so that it can be hashed. */
+struct identity {
+	u64 inode, generation;
+	u32 major, minor;
+	struct build_id build_id;
+	struct build_id hash; /* of the contents, when there is no build-id */
+	bool escaped;	      /* it changed before the recorder could look at it */
+	u8 unused[5];
+};
+
+struct symbol {
+	struct dso *dso;
+	u64 start, size; /* in the dso's addresses */
+	const char *linkage_name;
+	const char *name; /* see symbol_name() */
+	bool unnamed;	  /* the name is only the file and an address */
+};
+
+enum {
+	DSO_LOADED_FILES = 1,
+	DSO_LOADED_FUNCTIONS = 2,
+	DSO_LOADED_STUBS = 4,
+	DSO_LOADED_RANGES = 8,
+	DSO_LOADED_VARIABLES = 16
+};
+
+struct dso {
+	struct dsos *dsos;
+	u32 id;
+	u32 path_id; /* the same for all dsos with this path */
+	enum dso_kind kind;
+	char level;			    /* as reports show it: 'k' for the kernel, '.' for user space */
+	const char *path;		    /* as recorded */
+	const char *long_name, *short_name; /* printable */
+	struct identity identity;
+
+	/* Of the kernel, a module or a kernel symbol: where it was. The kernel's is the place of a named symbol. */
+	u64 base, size;
+	const char *base_symbol;
+
+	bool hit;	     /* a sample or a call chain is in it */
+	bool lacks_names;    /* enough samples fell in code with no symbol to tell the user */
+	const char *problem; /* why it has no names, and the cure */
+
+	unsigned loaded;
+	struct elf_file *image; /* the file that was mapped, or its equal */
+	struct elf_file *debug; /* its separate debug file */
+	struct elf_file *minidebug;
+	struct kallsyms *own_kallsyms;
+	const struct symtab *functions;
+	struct symtab own_functions, stubs, ranges, variables;
+	u64 slide; /* offset minus address, for all but files */
+	TABLE(struct {
+		struct {
+			u64 start, is_variable;
+		} key;
+		struct symbol *symbol;
+	}) symbols;
+	struct arena arena;
+};
+
+void dso_free(struct dso *dso);
+
+/* The build-id from the mapping, else from the recording's table; empty if neither has one. */
+struct build_id dso_build_id(const struct dso *dso);
+
+/* The verified file, or NULL with dso->problem set. */
+struct elf_file *dso_image(struct dso *dso);
+
+bool dso_address(struct dso *dso, u64 offset, u64 *address);
+
+/* These return NULL for what cannot be named. A symbol lasts as long as its dso, and is the same each time. */
+struct symbol *dso_function_at(struct dso *dso, u64 address);
+struct symbol *dso_variable_at(struct dso *dso, u64 address);
+/* The function that made the call which returns to `address`. */
+struct symbol *dso_caller_of(struct dso *dso, u64 address);
+
+/* Printable, and demangled on first use. */
+const char *symbol_name(struct symbol *symbol);
+/* From now on symbol_name() has the parameters too. */
+void symbol_spell_out(struct symbol *symbol);
+
+/* Records the first reason why names are missing. */
+void dso_set_problem(struct dso *dso, const char *format, ...) PRINTF(2, 3);

@@ -1,0 +1,160 @@
+#include "symbol/dsos.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "symbol/cache.h"
+#include "symbol/kallsyms.h"
+#include "symbol/running-kernel.h"
+
+#include <sys/utsname.h>
+
+enum { MOST_EXPLANATIONS = 12 };
+
+int symbol_options_check(const struct symbol_options *options)
+{
+	struct stat status;
+
+	if (options->symfs && (stat(options->symfs, &status) || !S_ISDIR(status.st_mode)))
+		return error("--symfs %s is not a folder; name one that holds the recorded machine's files",
+			     options->symfs);
+	if (options->kallsyms) {
+		AUTO_CLOSE int fd = open_regular(options->kallsyms);
+
+		if (fd < 0)
+			return error_errno("cannot read --kallsyms %s, which should be a copy of /proc/kallsyms",
+					   options->kallsyms);
+	}
+	return 0;
+}
+
+void dsos_init(struct dsos *dsos, const struct recording *recording, const struct symbol_options *options)
+{
+	*dsos = (struct dsos){
+		.recording = recording,
+		.options = *options,
+		.cache = options->symfs ? string_format("%s/.debug", options->symfs) : cache_root(),
+		.kallsyms_lock = PTHREAD_MUTEX_INITIALIZER,
+	};
+}
+
+void dsos_release(struct dsos *dsos)
+{
+	vec_each (dso, &dsos->all)
+		dso_free(*dso);
+	for (int source = 0; source < KALLSYMS_SOURCES; source++)
+		kallsyms_free(dsos->kallsyms[source]);
+	vec_release(&dsos->all);
+	interner_release(&dsos->keys);
+	interner_release(&dsos->paths);
+	free(dsos->cache);
+}
+
+static const char *short_name_of(struct dso *dso)
+{
+	const char *pid = dso->kind == DSO_ANONYMOUS ? after_prefix(dso->path, "/tmp/perf-") : NULL;
+
+	if (pid)
+		return arena_format(&dso->arena, "[JIT] tid %.*s", (int)strcspn(pid, "."), pid);
+	if (dso->kind == DSO_MODULE) {
+		AUTO_FREE char *name = module_name_from_path(dso->path);
+
+		return arena_format(&dso->arena, "[%s]", name);
+	}
+	return path_basename(dso->path);
+}
+
+struct dso *dsos_get(struct dsos *dsos, const struct dso_key *key)
+{
+	const u64 numbers[] = {key->kind, (u8)key->level, key->base, key->size};
+	AUTO_BUFFER bytes = {0};
+
+	buffer_add(&bytes, numbers, sizeof(numbers));
+	buffer_add(&bytes, &key->identity, sizeof(key->identity));
+	buffer_add_string(&bytes, key->path);
+
+	u32 id = intern(&dsos->keys, bytes.at, bytes.size);
+
+	if (id < dsos->all.count)
+		return dsos->all.at[id];
+
+	struct dso *dso = NEW(struct dso);
+
+	*dso = (struct dso){
+		.dsos = dsos,
+		.id = id,
+		.path_id = intern(&dsos->paths, key->path, strlen(key->path)),
+		.kind = key->kind,
+		.level = key->level,
+		.identity = key->identity,
+		.base = key->base,
+		.size = key->size,
+	};
+	dso->path = dsos->paths.items.at[dso->path_id].bytes;
+	dso->long_name = arena_printable(&dso->arena, dso->path);
+	dso->short_name = arena_printable(&dso->arena, short_name_of(dso));
+	vec_push(&dsos->all, dso);
+	return dso;
+}
+
+static bool lists(const struct recorded_build_id *entry, const struct dso *dso)
+{
+	if (dso->kind == DSO_KERNEL)
+		return entry->cpumode == PERF_RECORD_MISC_KERNEL && entry->path[0] != '[' ?
+			       starts_with(path_basename(entry->path), "vmlinu") :
+			       string_equal(entry->path, dso->path);
+	if (dso->kind == DSO_VDSO && dso->size)
+		return string_equal(entry->path, "[vdso32]");
+	return string_equal(entry->path, dso->path);
+}
+
+struct build_id dsos_listed_build_id(const struct dsos *dsos, const struct dso *dso)
+{
+	/* In a stream the latest entry is the one that goes with the mapping. */
+	for (size_t i = dsos->recording->build_ids.count; i--;)
+		if (lists(&dsos->recording->build_ids.at[i], dso))
+			return dsos->recording->build_ids.at[i].id;
+	return (struct build_id){0};
+}
+
+enum origin dsos_origin(const struct dsos *dsos)
+{
+	const char *hostname = recording_feature_string(dsos->recording, FEATURE_HOSTNAME);
+	struct utsname here;
+
+	if (!*hostname || uname(&here))
+		return ORIGIN_UNKNOWN;
+	return string_equal(hostname, here.nodename) ? ORIGIN_HERE : ORIGIN_ELSEWHERE;
+}
+
+bool dsos_same_kernel_release(const struct dsos *dsos)
+{
+	struct utsname here;
+
+	return dsos_origin(dsos) == ORIGIN_HERE && uname(&here) == 0 &&
+	       string_equal(recording_feature_string(dsos->recording, FEATURE_OSRELEASE), here.release);
+}
+
+void dsos_explain_missing_names(const struct dsos *dsos)
+{
+	size_t count = 0;
+
+	vec_each (each, &dsos->all) {
+		const struct dso *dso = *each;
+
+		if (!dso->hit || (!dso->problem && !dso->lacks_names))
+			continue;
+
+		const char *why =
+			dso->problem ?
+				dso->problem :
+				"it is stripped, so some functions are shown by address; install its debug symbols";
+
+		if (++count <= MOST_EXPLANATIONS)
+			warning("%s: %s", dso->long_name, why);
+		else
+			verbose("warning: %s: %s", dso->long_name, why);
+	}
+	if (count > MOST_EXPLANATIONS)
+		warning("%zu more files lack names; -v lists them", count - MOST_EXPLANATIONS);
+}

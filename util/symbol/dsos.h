@@ -1,0 +1,62 @@
+/* The dsos of one recording, and what they share: where to look for files, and the kernel's symbol lists. */
+#pragma once
+
+#include "base/intern.h"
+#include "data/recording.h"
+#include "symbol/dso.h"
+
+#include <pthread.h>
+
+struct symbol_options {
+	const char *symfs;    /* a folder that stands for the recording machine's root */
+	const char *kallsyms; /* a copy of that machine's /proc/kallsyms */
+	bool mangled;
+};
+
+/* Where the recording was made, as far as it says. */
+enum origin { ORIGIN_UNKNOWN, ORIGIN_HERE, ORIGIN_ELSEWHERE };
+
+enum kallsyms_source { KALLSYMS_GIVEN, KALLSYMS_CACHED, KALLSYMS_RUNNING, KALLSYMS_SOURCES };
+
+struct dsos {
+	const struct recording *recording;
+	struct symbol_options options;
+	char *cache;	       /* its root, or NULL */
+	VEC(struct dso *) all; /* by id */
+	struct interner keys;  /* of `all`, with the same ids */
+	struct interner paths;
+	struct dso *kernel;
+
+	/* The recorder's way to hand over files that it holds: returns a new descriptor, or -1. */
+	int (*open_held)(void *context, const struct dso *dso);
+	void *open_held_context;
+
+	pthread_mutex_t kallsyms_lock;
+	struct kallsyms *kallsyms[KALLSYMS_SOURCES];
+	bool kallsyms_tried[KALLSYMS_SOURCES];
+};
+
+/* Fails when an option names something that cannot be read. */
+int symbol_options_check(const struct symbol_options *options);
+
+void dsos_init(struct dsos *dsos, const struct recording *recording, const struct symbol_options *options);
+void dsos_release(struct dsos *dsos);
+
+struct dso_key {
+	enum dso_kind kind;
+	char level;
+	const char *path;
+	struct identity identity;
+	u64 base, size;
+};
+
+struct dso *dsos_get(struct dsos *dsos, const struct dso_key *key);
+
+/* From the recording's table, which goes by path. */
+struct build_id dsos_listed_build_id(const struct dsos *dsos, const struct dso *dso);
+enum origin dsos_origin(const struct dsos *dsos);
+/* Whether the recording names this machine and the release that it runs now. */
+bool dsos_same_kernel_release(const struct dsos *dsos);
+
+/* One line for each dso that was hit and lacks names. */
+void dsos_explain_missing_names(const struct dsos *dsos);

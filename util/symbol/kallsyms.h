@@ -1,0 +1,38 @@
+/* The functions in /proc/kallsyms, or in a saved copy of it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "symbol/symtab.h"
+
+#define PROC_KALLSYMS "/proc/kallsyms"
+
+struct kallsyms_module {
+	const char *name;
+	struct symtab functions;
+};
+
+struct kallsyms {
+	struct buffer text; /* holds the names */
+	struct symtab functions;
+	VEC(struct kallsyms_module) modules;
+	u64 text_start, stext_start; /* of _text and _stext, or 0 */
+	bool hidden;		     /* every address is zero */
+};
+
+/* NULL, with errno set, when the file cannot be read. */
+struct kallsyms *kallsyms_open(const char *path);
+void kallsyms_free(struct kallsyms *kallsyms);
+
+/* The address of "_text" or "_stext", by which recordings say where the kernel was; or 0. */
+u64 kallsyms_reference(const struct kallsyms *kallsyms, const char *name);
+const struct symtab *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
+
+struct kallsyms_line {
+	u64 address;
+	char type;
+	const char *name;
+	const char *module; /* or NULL */
+};
+
+/* Cuts up the line at `*text` in place, and steps past it. False when it is no symbol. */
+bool kallsyms_take_line(char **text, struct kallsyms_line *line);
