@@ -1,0 +1,33 @@
+/* The events that a user asked for: the syntax of -e and -G. */
+#pragma once
+
+#include "data/format.h"
+#include "event/pmu.h"
+
+struct event_spec {
+	const char *name;
+	struct perf_event_attr attr; /* only what the name says */
+	u32 group_size;		     /* of the first event of a group; 0 for the others */
+	const char *group_name;
+	const char *cgroup;
+	const int_vec *cpus; /* where it exists, or NULL for everywhere */
+	bool chose_levels;   /* :u, :k or :h, which are never changed to get permission */
+	bool chose_guests;
+	bool most_precise;
+	bool reads_group;
+};
+
+/* Zero-initialise. */
+struct event_list {
+	VEC(struct event_spec) specs;
+	core_pmu_vec hybrid;
+	bool knows_pmus;
+	size_t with_cgroup; /* how many specs -G has been applied to */
+	struct arena arena;
+};
+
+/* "cycles:u,{instructions,branches}:k". On a hybrid CPU a hardware event is added once for each kind of core. */
+int event_list_parse(struct event_list *list, const char *text);
+/* One name for each event since the last call, or one for them all. An empty name is no cgroup. */
+int event_list_set_cgroups(struct event_list *list, const char *names);
+void event_list_release(struct event_list *list);

@@ -1,0 +1,23 @@
+/*
+ * The records of running events, in time order. Threads of their own empty the rings into memory, so that nothing
+ * the consumer does (loading a large file, waiting for a disk or a pipe) makes the kernel drop samples.
+ */
+#pragma once
+
+#include "data/order.h"
+#include "event/sampler.h"
+
+/* Sees each mapping and task record as soon as it is written, on another thread. Appends what is to take its place. */
+typedef void tracking_hook(void *context, const struct record_header *header, struct buffer *out);
+
+struct live;
+
+struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *context);
+void live_free(struct live *live);
+
+/* Becomes readable when enough has piled up to be worth collecting early. */
+int live_fd(const struct live *live);
+/* Makes ready all that has come, but for its last moment. With `finish`, after sampler_stop(), that too. */
+void live_collect(struct live *live, bool finish);
+/* The next ready record, valid until the next call; or NULL. It may be changed in place. */
+const struct record *live_next(struct live *live);

@@ -1,0 +1,101 @@
+#include "event/refusal.h"
+
+#include "base/error.h"
+#include "base/file.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+static int explain_permission(const struct refused_event *refused)
+{
+	s64 paranoid = read_number(PARANOID_PATH, 2);
+	int needed = refused->tid < 0 ? 0 : refused->attr->exclude_kernel ? 2 : 1;
+	const char *what = needed == 0 ? "sampling whole CPUs" : needed == 1 ? "sampling the kernel" : "profiling";
+
+	if (geteuid() && refused->tid > 0 && kill(refused->tid, 0) && errno == EPERM)
+		return error("process %d belongs to another user; run perf as that user, or with sudo", refused->tid);
+	if (paranoid > needed)
+		return error("kernel.perf_event_paranoid is %" PRId64 ", which keeps %s to root and CAP_PERFMON;\n"
+			     "run perf with sudo, or allow it with 'sudo sysctl kernel.perf_event_paranoid=%d'%s",
+			     paranoid, what, needed,
+			     geteuid() ? "" : "\n(in a container, root also needs '--cap-add PERFMON')");
+	if (refused->tid > 0 && geteuid())
+		return error("process %d may not be inspected (it is set-uid, or has turned core dumps off); run perf "
+			     "with sudo",
+			     refused->tid);
+	return error(
+		"opening event %s is forbidden, though kernel.perf_event_paranoid allows it: seccomp or a security "
+		"module is in the way;\nin a container, add '--cap-add PERFMON' or '--security-opt seccomp=unconfined'",
+		refused->name);
+}
+
+static int explain_descriptors(const struct refused_event *refused)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return error(
+		"too many open files: this needs about %zu descriptors (one for each thread, CPU and event), but the "
+		"hard limit is %ju;\nraise it as root with 'ulimit -n %zu', or sample fewer threads (-t) or whole CPUs "
+		"(-a)",
+		refused->descriptors_needed, (uintmax_t)limit.rlim_max, refused->descriptors_needed);
+}
+
+static int explain_unsupported(const struct refused_event *refused)
+{
+	const struct perf_event_attr *attr = refused->attr;
+
+	if (refused->cause != ENOENT && attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+		return error(
+			"event %s cannot record branches on this machine: that takes a hardware event and a CPU with a "
+			"branch recorder; leave out -b, -j and --call-graph lbr",
+			refused->name);
+	if (refused->cause != ENOENT && attr->precise_ip)
+		return error("event %s cannot be sampled this precisely here; use fewer 'p' modifiers, or ':P'",
+			     refused->name);
+	return error("event %s cannot be sampled on this machine (%s)%s", refused->name, strerror(refused->cause),
+		     attr->type == PERF_TYPE_SOFTWARE ?
+			     "; check its modifiers and its group" :
+			     "; virtual machines often have no hardware counters: use -e cpu-clock");
+}
+
+int explain_refused_event(const struct refused_event *refused)
+{
+	switch (refused->cause) {
+	case EACCES:
+	case EPERM:
+		return explain_permission(refused);
+	case EMFILE:
+		return explain_descriptors(refused);
+	case ENOSYS:
+		return error("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
+	case EBUSY:
+		return error("event %s is in use by someone else; stop the other profiler", refused->name);
+	case EOVERFLOW:
+		return error("that many frames are not allowed; raise the limit with 'sudo sysctl "
+			     "kernel.perf_event_max_stack=%d'",
+			     refused->attr->sample_max_stack);
+	case ENOENT:
+	case ENODEV:
+	case ENXIO:
+	case EINVAL:
+	case EOPNOTSUPP:
+		return explain_unsupported(refused);
+	default:
+		return error("cannot open event %s: %s", refused->name, strerror(refused->cause));
+	}
+}
+
+int explain_refused_rings(size_t bytes_per_cpu, size_t cpus, bool chosen_by_user)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	return error(
+		"cannot lock %zu KiB of ring buffers on each of %zu CPUs: kernel.perf_event_mlock_kb allows %" PRId64
+		" KiB a CPU for all your recordings together, and 'ulimit -l' %ju KiB more;\n"
+		"%s, or run 'sudo sysctl kernel.perf_event_mlock_kb=%zu'",
+		bytes_per_cpu / KIB, cpus, read_number("/proc/sys/kernel/perf_event_mlock_kb", 0),
+		(uintmax_t)limit.rlim_cur / KIB, chosen_by_user ? "use a smaller -m" : "stop another recording",
+		MAX(2 * bytes_per_cpu / KIB, 2048));
+}

@@ -1,0 +1,452 @@
+#include "event/sampler.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "event/refusal.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+
+#define SAMPLE_RING_SIZE (512 * KIB)
+#define TRACKING_RING_SIZE (512 * KIB)
+#define SMALLEST_RING (16 * KIB)
+
+enum { SPARE_DESCRIPTORS = 64 };
+
+static void raise_soft_limit(__rlimit_resource_t resource)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(resource, &limit);
+	}
+}
+
+static int refuse(const struct sampler *sampler, const char *name, const struct perf_event_attr *attr, pid_t tid)
+{
+	return explain_refused_event(&(struct refused_event){name, attr, tid, errno, sampler->descriptors_needed});
+}
+
+/* Gives up the newest feature that the attr still asks for. */
+static bool drop_newest_feature(struct perf_event_attr *attr)
+{
+	if (attr->read_format & FORMAT_LOST)
+		attr->read_format &= ~FORMAT_LOST; /* Linux 6.0 */
+	else if (attr->build_id)
+		attr->build_id = false; /* 5.12 */
+	else if (attr->ksymbol)
+		attr->ksymbol = attr->bpf_event = false; /* 5.1 */
+	else
+		return false;
+	return true;
+}
+
+int sampler_init(struct sampler *sampler, const struct sampling *sampling, struct recording *recording)
+{
+	struct perf_event_attr *attr = &sampler->tracking;
+
+	*sampler = (struct sampler){*sampling, recording, .tracking = silent_event(sampling->clock),
+				    .descriptors_needed = SPARE_DESCRIPTORS};
+	raise_soft_limit(RLIMIT_NOFILE);
+	raise_soft_limit(RLIMIT_MEMLOCK);
+	sampling_choose_frequency(&sampler->sampling);
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->sample_id_all = true;
+	attr->mmap_data = sampling->data_addresses;
+	attr->build_id = !sampling->no_build_ids;
+	attr->ksymbol = attr->bpf_event = !sampling->no_bpf;
+	attr->read_format = PERF_FORMAT_ID | FORMAT_LOST;
+
+	AUTO_CLOSE int fd = -1;
+
+	while ((fd = perf_event_open(attr, 0, -1, -1, 0)) < 0)
+		if (errno != EINVAL || !drop_newest_feature(attr))
+			return refuse(sampler, "dummy", attr, 0);
+	return 0;
+}
+
+static void close_rings(ring_vec *rings)
+{
+	vec_each (ring, rings)
+		ring_release(ring);
+	rings->count = 0;
+}
+
+static int open_rings(const struct sampler *sampler, ring_vec *rings, const int_vec *cpus, size_t size,
+		      size_t wake_bytes)
+{
+	vec_each (cpu, cpus) {
+		vec_push(rings, {.fd = -1});
+		if (ring_open(vec_last(rings), *cpu, size, wake_bytes, sampler->sampling.clock))
+			return -1;
+	}
+	return 0;
+}
+
+/* How much may be locked depends on what the user's other recordings hold, so the only test is to try. */
+static int fit_rings(struct sampler *sampler)
+{
+	const struct target *target = sampler->target;
+	size_t chosen = sampler->sampling.ring_size, least = MAX(SMALLEST_RING, (size_t)getpagesize());
+	size_t samples = chosen ? chosen : SAMPLE_RING_SIZE, tracking = TRACKING_RING_SIZE;
+
+	while (open_rings(sampler, &sampler->sample_rings, &target->cpus, samples, samples / 4) ||
+	       open_rings(sampler, &sampler->tracking_rings, &target->online_cpus, tracking, 1)) {
+		if (errno != EPERM && errno != ENOMEM)
+			return refuse(sampler, "dummy", &sampler->tracking, 0);
+		close_rings(&sampler->sample_rings);
+		close_rings(&sampler->tracking_rings);
+		if (tracking > least && (chosen || tracking >= samples || tracking > 128 * KIB))
+			tracking /= 2;
+		else if (!chosen && samples > least)
+			samples /= 2;
+		else
+			return explain_refused_rings(samples + tracking, target->cpus.count, chosen);
+	}
+	verbose("rings of %zu KiB for samples and %zu KiB for mappings on each CPU", samples / KIB, tracking / KIB);
+	return 0;
+}
+
+/* Takes over `fd`. */
+static int add_counter(struct sampler *sampler, int fd, struct event *event, const struct ring *ring)
+{
+	u64 id;
+
+	vec_push(&sampler->counters, {fd, event});
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) || ioctl(fd, PERF_EVENT_IOC_ID, &id))
+		return error_errno("cannot connect an event to the ring buffer of CPU %d", ring->cpu);
+	/*
+	 * The recorder gives every record its event's first id, because a stream has no room for one per thread and
+	 * CPU. Only counter values need their own.
+	 */
+	if (event && (!event->ids.count || event->attr.sample_type & PERF_SAMPLE_READ))
+		recording_add_id(sampler->recording, event, id);
+	else
+		table_get(&sampler->recording->events_by_id, id)->event =
+			event ? event : sampler->recording->events.at[0];
+	return 0;
+}
+
+static void exclude_kernel(struct sampler *sampler, struct event *event)
+{
+	bool has_modifiers = strpbrk(event->name, ":/");
+	AUTO_FREE char *name = string_format("%s%su", event->name, has_modifiers ? "" : ":");
+
+	event->attr.exclude_kernel = event->attr.exclude_hv = sampler->kernel_denied = true;
+	recording_name_event(sampler->recording, event, name);
+}
+
+struct place {
+	pid_t task; /* a thread, a cgroup's descriptor, or -1 */
+	int cpu, group_fd;
+	unsigned long flags;
+};
+
+static int open_at(const struct perf_event_attr *attr, const struct place *place)
+{
+	return perf_event_open(attr, place->task, place->cpu, place->group_fd, place->flags);
+}
+
+/* An event's first open settles whatever the user left open: precision, guests, and the kernel. */
+static int open_first(struct sampler *sampler, const struct event_spec *spec, struct event *event,
+		      const struct place *place)
+{
+	struct perf_event_attr *attr = &event->attr;
+	int fd;
+
+	while ((fd = open_at(attr, place)) < 0) {
+		bool denied = errno == EACCES || errno == EPERM, unsupported = errno == EINVAL || errno == EOPNOTSUPP;
+
+		if (denied && !attr->exclude_kernel && !attr->exclude_user && !spec->chose_levels &&
+		    !sampler->target->system_wide) {
+			exclude_kernel(sampler, event);
+		} else if (spec->most_precise && attr->precise_ip && errno != ESRCH) {
+			attr->precise_ip--;
+		} else if (unsupported && attr->exclude_guest && !spec->chose_guests) {
+			attr->exclude_guest = false;
+			attr->precise_ip = spec->attr.precise_ip;
+		} else if (unsupported && attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
+			attr->inherit = false; /* allowed from Linux 6.12 */
+		} else {
+			break;
+		}
+	}
+	return fd;
+}
+
+/* Threads exit at any moment, and a user's processes may include some that they may not inspect. */
+static bool may_pass_over(const struct sampler *sampler)
+{
+	return errno == ESRCH || (sampler->target->optional && (errno == EACCES || errno == EPERM));
+}
+
+static int open_group_at(struct sampler *sampler, const struct event_spec *specs, struct event **events,
+			 struct place place, const struct ring *ring)
+{
+	for (u32 i = 0; i < specs->group_size; i++) {
+		int fd = events[i]->ids.count ? open_at(&events[i]->attr, &place) :
+						open_first(sampler, &specs[i], events[i], &place);
+
+		if (fd < 0)
+			return may_pass_over(sampler) ?
+				       0 :
+				       refuse(sampler, specs[i].name, &events[i]->attr, place.flags ? -1 : place.task);
+		if (add_counter(sampler, fd, events[i], ring))
+			return -1;
+		if (i == 0)
+			place.group_fd = fd;
+	}
+	return 0;
+}
+
+static size_t place_count(const struct target *target)
+{
+	return target->system_wide ? 1 : target->tasks.count;
+}
+
+static pid_t task_at(const struct target *target, size_t index)
+{
+	return target->system_wide ? -1 : target->tasks.at[index].tid;
+}
+
+static int open_samplers_on(struct sampler *sampler, const struct event_list *list, pid_t task)
+{
+	vec_each (leader, &list->specs) {
+		AUTO_CLOSE int cgroup = leader->group_size && leader->cgroup ? cgroup_open(leader->cgroup) : -1;
+		struct event **events = &sampler->recording->events.at[leader - list->specs.at];
+
+		if (leader->group_size && leader->cgroup && cgroup < 0)
+			return -1;
+		vec_each (ring, &sampler->sample_rings) {
+			struct place place = {cgroup < 0 ? task : cgroup, ring->cpu, -1,
+					      cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP};
+
+			if ((!leader->cpus || int_vec_has(leader->cpus, ring->cpu)) &&
+			    open_group_at(sampler, leader, events, place, ring))
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static int open_trackers_on(struct sampler *sampler, const struct perf_event_attr *attr, pid_t task)
+{
+	vec_each (ring, &sampler->tracking_rings) {
+		int fd = perf_event_open(attr, task, ring->cpu, -1, 0);
+
+		if (fd < 0)
+			return may_pass_over(sampler) ? 0 : refuse(sampler, "dummy", attr, task);
+		if (add_counter(sampler, fd, NULL, ring))
+			return -1;
+		if (task > 0 && ring == sampler->tracking_rings.at)
+			vec_push(&sampler->watched, fd);
+	}
+	return 0;
+}
+
+static bool can_open(const struct perf_event_attr *attr, pid_t task, int cpu)
+{
+	AUTO_CLOSE int fd = perf_event_open(attr, task, cpu, -1, 0);
+
+	return fd >= 0;
+}
+
+/* A thread's events hear only of the BPF programs that it loads itself, so listen on every CPU if that is allowed. */
+static int track_kernel_symbols_everywhere(struct sampler *sampler, struct perf_event_attr *per_task)
+{
+	struct perf_event_attr attr = silent_event(sampler->sampling.clock);
+
+	attr.disabled = false;
+	attr.sample_id_all = attr.ksymbol = attr.bpf_event = true;
+	attr.sample_type = per_task->sample_type;
+	attr.read_format = per_task->read_format;
+	if (!per_task->ksymbol || sampler->target->system_wide || !can_open(&attr, -1, sampler->target->cpus.at[0]))
+		return 0;
+	per_task->ksymbol = per_task->bpf_event = false;
+	return open_trackers_on(sampler, &attr, -1);
+}
+
+static int choose_default_event(struct event_list *list, const struct sampler *sampler)
+{
+	struct perf_event_attr cycles = {.size = ATTR_WRITTEN_SIZE,
+					 .sample_period = INT32_MAX,
+					 .disabled = true,
+					 .exclude_kernel = true,
+					 .exclude_hv = true};
+	bool counts_cycles = false;
+
+	/* Some PMUs insist on leaving guests out, and others cannot. Only some clocks can be read in an NMI. */
+	cycles.use_clockid = true;
+	cycles.clockid = sampler->sampling.clock;
+	for (int exclude = 0; exclude < 2 && !counts_cycles; exclude++) {
+		cycles.exclude_guest = exclude == 1;
+		counts_cycles = can_open(&cycles, 0, -1);
+	}
+	return event_list_parse(list, counts_cycles ? "cycles:P" : "cpu-clock");
+}
+
+/* An event of one kind of core has nowhere to run when -C names only the others. */
+static void drop_absent_events(struct event_list *list, const int_vec *cpus)
+{
+	size_t kept = 0;
+
+	vec_each (spec, &list->specs) {
+		bool present = !spec->cpus;
+
+		vec_each (cpu, cpus)
+			present = present || int_vec_has(spec->cpus, *cpu);
+		if (present)
+			list->specs.at[kept++] = *spec;
+	}
+	list->specs.count = kept;
+}
+
+static bool starts_at_exec(const struct sampler *sampler)
+{
+	return !sampler->target->system_wide && !sampler->target->attached;
+}
+
+static void add_events(struct sampler *sampler, const struct event_list *list)
+{
+	const struct sampling *sampling = &sampler->sampling;
+	const struct target *target = sampler->target;
+	struct perf_event_attr attr, *tracking = &sampler->tracking;
+	struct event *leader = NULL;
+
+	tracking->inherit = !target->system_wide &&
+			    (sampling->no_inherit ? sampling->no_inherit == CHOICE_NO : target->whole_processes);
+	tracking->enable_on_exec = starts_at_exec(sampler);
+	vec_each (spec, &list->specs) {
+		sampling_fill_attr(sampling, spec, &attr);
+		attr.sample_type |= list->specs.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
+		attr.read_format |= tracking->read_format;
+		attr.inherit = tracking->inherit;
+		attr.disabled = spec->group_size != 0;
+		attr.enable_on_exec = attr.disabled && tracking->enable_on_exec && !sampling->delayed;
+		attr.context_switch = sampling->switches && !leader;
+		tracking->sample_type = attr.sample_type &
+					(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+
+		struct event *event = recording_add_event(sampler->recording, &attr, sizeof(attr));
+
+		recording_name_event(sampler->recording, event, spec->name);
+		event->leader = leader = spec->group_size ? event : leader;
+		event->group_size = MAX(spec->group_size, 1);
+		event->group_name = spec->group_name;
+	}
+}
+
+/* Other readers look at the first event to learn which records to expect. */
+static void claim_tracking(struct perf_event_attr *attr, const struct perf_event_attr *tracking)
+{
+	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = true;
+	attr->mmap_data = tracking->mmap_data;
+	attr->build_id = tracking->build_id;
+	attr->ksymbol = tracking->ksymbol;
+	attr->bpf_event = tracking->bpf_event;
+}
+
+int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events, const char *cgroups)
+{
+	sampler->target = target;
+	sampler->sampling.sample_cpu |= target->system_wide || target->cpus.count < target->online_cpus.count;
+	if (!events->specs.count && choose_default_event(events, sampler))
+		return -1;
+	if (cgroups && event_list_set_cgroups(events, cgroups))
+		return -1;
+	drop_absent_events(events, &target->cpus);
+	if (!events->specs.count)
+		return error("none of the events exists on the CPUs that -C names");
+	add_events(sampler, events);
+	sampler->descriptors_needed +=
+		target->online_cpus.count * (3 + place_count(target) * (events->specs.count + 1));
+
+	struct perf_event_attr per_task = sampler->tracking;
+
+	if (fit_rings(sampler) || track_kernel_symbols_everywhere(sampler, &per_task))
+		return -1;
+	for (size_t i = 0; i < place_count(target); i++)
+		if (open_trackers_on(sampler, &per_task, task_at(target, i)) ||
+		    open_samplers_on(sampler, events, task_at(target, i)))
+			return -1;
+	vec_each (event, &sampler->recording->events)
+		if (!(*event)->ids.count)
+			return error(target->optional ?
+					     "none of that user's processes may be sampled; run perf with sudo" :
+					     "the threads to be sampled have exited");
+	claim_tracking(&sampler->recording->events.at[0]->attr, &sampler->tracking);
+	return 0;
+}
+
+static void command_counters(const struct sampler *sampler, bool trackers, unsigned long request)
+{
+	vec_each (counter, &sampler->counters)
+		if (trackers ? !counter->event : counter->event && counter->event->leader == counter->event)
+			ioctl(counter->fd, request, 0);
+}
+
+void sampler_start_tracking(struct sampler *sampler)
+{
+	if (!starts_at_exec(sampler))
+		command_counters(sampler, true, PERF_EVENT_IOC_ENABLE);
+}
+
+void sampler_start_sampling(struct sampler *sampler)
+{
+	if (!starts_at_exec(sampler) || sampler->sampling.delayed)
+		command_counters(sampler, false, PERF_EVENT_IOC_ENABLE);
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+	command_counters(sampler, false, PERF_EVENT_IOC_DISABLE);
+	command_counters(sampler, true, PERF_EVENT_IOC_DISABLE);
+}
+
+bool sampler_target_has_exited(struct sampler *sampler)
+{
+	while (sampler->watched.count) {
+		struct pollfd counter = {*vec_last(&sampler->watched), 0, 0};
+
+		if (poll(&counter, 1, 0) < 1 || !(counter.revents & POLLHUP))
+			return false;
+		sampler->watched.count--;
+	}
+	return !sampler->target->system_wide;
+}
+
+static u64 counter_lost(const struct counter *counter, const struct perf_event_attr *attr)
+{
+	enum { VALUE_WORDS = 3, LOST = 2 };
+	const struct event *event = counter->event;
+	bool grouped = attr->read_format & PERF_FORMAT_GROUP;
+	size_t words = grouped ? 1 + VALUE_WORDS * (size_t)event->leader->group_size : VALUE_WORDS;
+	AUTO_FREE u64 *values = memory_zeroed(words, sizeof(u64));
+
+	if (!(attr->read_format & FORMAT_LOST) || read(counter->fd, values, words * sizeof(u64)) < 0)
+		return 0;
+	return values[(grouped ? 1 + VALUE_WORDS * (event->index - event->leader->index) : 0) + LOST];
+}
+
+u64 sampler_lost(const struct sampler *sampler, const struct event *event)
+{
+	u64 lost = 0;
+
+	vec_each (counter, &sampler->counters)
+		if (counter->event == event)
+			lost += counter_lost(counter, event ? &event->attr : &sampler->tracking);
+	return lost;
+}
+
+void sampler_release(struct sampler *sampler)
+{
+	vec_each (counter, &sampler->counters)
+		close(counter->fd);
+	close_rings(&sampler->sample_rings);
+	close_rings(&sampler->tracking_rings);
+	vec_release(&sampler->sample_rings);
+	vec_release(&sampler->tracking_rings);
+	vec_release(&sampler->counters);
+	vec_release(&sampler->watched);
+}

@@ -1,0 +1,224 @@
+#include "event/target.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "event/pmu.h"
+
+#include <mntent.h>
+#include <pwd.h>
+#include <stdio.h>
+
+/* A number from /proc/TID/status, or -1. */
+static s64 status_field(int tid, const char *field)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/status", tid);
+	AUTO_BUFFER status = {0};
+	const char *line = buffer_add_file(&status, path) ? NULL : strstr(status.at, field);
+
+	return line ? strtoll(line + strlen(field), NULL, 10) : -1;
+}
+
+static void add_process(struct target *target, int pid)
+{
+	AUTO_FREE char *folder = string_format("/proc/%d/task", pid);
+	AUTO_VEC int_vec tids = {0};
+
+	list_numbered(folder, &tids);
+	vec_each (tid, &tids)
+		vec_push(&target->tasks, {pid, *tid});
+}
+
+static int add_listed(struct target *target, const char *list, bool whole_processes)
+{
+	const char *what = whole_processes ? "process" : "thread";
+	AUTO_VEC string_vec items = {0};
+	AUTO_ARENA arena = {0};
+	u64 id;
+
+	split_list(&arena, list, &items);
+	vec_each (item, &items) {
+		if (!parse_u64(*item, 10, &id) || !id || id > INT32_MAX)
+			return error("'%s' is not a %s id; give numbers separated by commas", *item, what);
+
+		int pid = (int)status_field((int)id, "\nTgid:");
+
+		if (pid < 0)
+			return error("there is no %s %s; find the id with 'ps -eL'", what, *item);
+		if (whole_processes)
+			add_process(target, pid);
+		else
+			vec_push(&target->tasks, {pid, (s32)id});
+	}
+	return items.count ? 0 : error("the list of %s ids is empty", what);
+}
+
+static int add_user(struct target *target, const char *name)
+{
+	const struct passwd *user = getpwnam(name);
+	AUTO_VEC int_vec pids = {0};
+	u64 uid = user ? user->pw_uid : 0;
+
+	if (!user && !parse_u64(name, 10, &uid))
+		return error("there is no user '%s'; give -u a name or a numeric id", name);
+	list_numbered("/proc", &pids);
+	vec_each (pid, &pids)
+		if (*pid != getpid() && status_field(*pid, "\nUid:") == (s64)uid)
+			add_process(target, *pid);
+	target->optional = true;
+	return target->tasks.count ? 0 : error("user %s has no processes to sample", name);
+}
+
+static int by_process_then_thread(const void *a, const void *b)
+{
+	const struct task *first = a, *second = b;
+
+	return COMPARE(first->pid, second->pid) ?: COMPARE(first->tid, second->tid);
+}
+
+/* A thread that is named twice would be sampled twice. */
+static void drop_repeats(struct target *target)
+{
+	size_t kept = 0;
+
+	vec_sort(&target->tasks, by_process_then_thread);
+	vec_each (task, &target->tasks)
+		if (!kept || task->tid != target->tasks.at[kept - 1].tid)
+			target->tasks.at[kept++] = *task;
+	target->tasks.count = kept;
+}
+
+static int choose_cpus(struct target *target, const char *list)
+{
+	if (online_cpus(&target->online_cpus))
+		return -1;
+	if (!list)
+		vec_append(&target->cpus, target->online_cpus.at, target->online_cpus.count);
+	else if (!parse_cpu_list(list, &target->cpus))
+		return error("-C takes a list of CPUs such as 0,2-3, not '%s'", list);
+	vec_each (cpu, &target->cpus)
+		if (!int_vec_has(&target->online_cpus, *cpu))
+			return error("CPU %d is not online; /sys/devices/system/cpu/online lists those that are", *cpu);
+	return 0;
+}
+
+int target_init(struct target *target, const struct target_options *options, pid_t workload)
+{
+	*target = (struct target){
+		.attached = options->pids || options->tids || options->user,
+		.whole_processes = !options->tids,
+	};
+	if (choose_cpus(target, options->cpus) || (options->pids && add_listed(target, options->pids, true)) ||
+	    (options->tids && add_listed(target, options->tids, false)) ||
+	    (options->user && add_user(target, options->user)))
+		return -1;
+	if (target->attached && options->all_cpus)
+		warning("-a is ignored, because -p, -t or -u says what to sample");
+	target->system_wide = !target->attached && (options->all_cpus || options->cpus || !workload);
+	if (!target->attached && !target->system_wide)
+		vec_push(&target->tasks, {workload, workload});
+	drop_repeats(target);
+	return 0;
+}
+
+void target_release(struct target *target)
+{
+	vec_release(&target->tasks);
+	vec_release(&target->cpus);
+	vec_release(&target->online_cpus);
+}
+
+int cgroup_open(const char *name)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	AUTO_FREE char *path = NULL;
+
+	/* The controller belongs to version 2 unless a version 1 hierarchy has claimed it. */
+	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+		bool claimed = string_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+
+		if (claimed || (!path && string_equal(mount->mnt_type, "cgroup2"))) {
+			free(path);
+			path = string_format("%s/%s", mount->mnt_dir, name + strspn(name, "/"));
+		}
+	}
+	if (mounts)
+		endmntent(mounts);
+	if (!path)
+		return error("-G needs the cgroup file system: 'sudo mount -t cgroup2 none /sys/fs/cgroup'");
+
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? error("cannot open cgroup %s: %s; /proc/PID/cgroup names a process's cgroup", path,
+			      strerror(errno)) :
+			fd;
+}
+
+/* Reads `count` clock-tick counts, as nanoseconds, that come after `skipped` words. */
+static void read_ticks(const char *text, int skipped, u64 *times, int count)
+{
+	for (int i = -skipped; i < count; i++) {
+		text += strspn(text, " ");
+		if (i >= 0)
+			times[i] = strtoull(text, NULL, 10) * (NS_PER_SECOND / (u64)sysconf(_SC_CLK_TCK));
+		text += strcspn(text, " ");
+	}
+}
+
+static struct cpu_time time_in_stat(const char *path, bool with_children)
+{
+	enum { USER, KERNEL, CHILDREN_USER, CHILDREN_KERNEL, COUNT };
+	AUTO_BUFFER stat = {0};
+	const char *after_name = buffer_add_file(&stat, path) ? NULL : strrchr(stat.at, ')');
+	u64 times[COUNT] = {0};
+
+	if (after_name)
+		read_ticks(after_name + 1, 11, times, with_children ? COUNT : CHILDREN_USER);
+	return (struct cpu_time){times[USER] + times[CHILDREN_USER], times[KERNEL] + times[CHILDREN_KERNEL]};
+}
+
+struct cpu_time process_cpu_time(pid_t pid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/stat", pid);
+
+	return time_in_stat(path, true);
+}
+
+static struct cpu_time time_on_cpus(const int_vec *cpus)
+{
+	enum { USER, NICE, KERNEL, IDLE, WAITING, INTERRUPTS, SOFT_INTERRUPTS, COUNT };
+	AUTO_BUFFER stat = {0};
+	struct cpu_time total = {0};
+
+	buffer_add_file(&stat, "/proc/stat");
+	for (const char *line = stat.at; line && (line = strstr(line + 1, "\ncpu"));) {
+		u64 times[COUNT];
+
+		if (!int_vec_has(cpus, (int)strtol(line + strlen("\ncpu"), NULL, 10)))
+			continue;
+		read_ticks(line, 1, times, COUNT);
+		total.user += times[USER] + times[NICE];
+		total.kernel += times[KERNEL] + times[INTERRUPTS] + times[SOFT_INTERRUPTS];
+	}
+	return total;
+}
+
+struct cpu_time target_cpu_time(const struct target *target)
+{
+	struct cpu_time total = {0};
+
+	if (target->system_wide)
+		return time_on_cpus(&target->cpus);
+	vec_each (task, &target->tasks) {
+		if (task > target->tasks.at && task->pid == task[-1].pid && target->whole_processes)
+			continue;
+
+		AUTO_FREE char *path = string_format("/proc/%d/task/%d/stat", task->pid, task->tid);
+		struct cpu_time time =
+			target->whole_processes ? process_cpu_time(task->pid) : time_in_stat(path, false);
+
+		total.user += time.user;
+		total.kernel += time.kernel;
+	}
+	return total;
+}

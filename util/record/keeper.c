@@ -1,0 +1,277 @@
+#include "record/keeper.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/intern.h"
+#include "base/text.h"
+#include "base/workers.h"
+#include "record/kernel-cache.h"
+#include "symbol/cache.h"
+
+struct held {
+	struct kept_file file;
+	enum dso_kind kind;
+	u64 base;
+	bool wanted; /* in the cache */
+	bool cached;
+	bool pending; /* the copier has it, and is alone in changing it */
+	bool copied;  /* `file.fd` is our own copy */
+};
+
+struct keeper {
+	char *root; /* NULL when nothing is cached */
+	size_t descriptors_left;
+	pthread_t copier;
+	struct kernel_cache kernel; /* the copier's own */
+	bool complained;	    /* likewise */
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct interner keys;
+	VEC(struct held *) files; /* by key */
+	VEC(struct held *) jobs;
+	size_t next_job;
+	bool closing;
+	struct arena arena;
+};
+
+static struct held *held_for(struct keeper *keeper, const char *path, const struct build_id *id)
+{
+	AUTO_BUFFER key = {0};
+
+	buffer_add(&key, id->bytes, sizeof(id->bytes));
+	buffer_add_string(&key, path);
+
+	u32 index = intern(&keeper->keys, key.at, key.size);
+
+	if (index == keeper->files.count) {
+		struct held *held = ARENA_NEW(&keeper->arena, struct held);
+
+		held->file = (struct kept_file){arena_strdup(&keeper->arena, path), *id, .fd = -1};
+		vec_push(&keeper->files, held);
+	}
+	return keeper->files.at[index];
+}
+
+static struct held *held_for_dso(struct keeper *keeper, const struct dso *dso)
+{
+	return held_for(keeper, dso->path, dso->identity.hash.size ? &dso->identity.hash : &dso->identity.build_id);
+}
+
+/* Package managers replace a file by renaming, which a hard link survives. `cp` and `make install` write into it. */
+static bool can_be_overwritten(const struct kept_file *file)
+{
+	static const char *const managed[] = {"/usr/", "/lib/", "/lib32/", "/lib64/", "/bin/", "/sbin/", "/nix/store/"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(managed); i++)
+		if (starts_with(file->path, managed[i]))
+			return file->status.st_uid || starts_with(file->path, "/usr/local/") ||
+			       starts_with(file->path, "/usr/src/");
+	return true;
+}
+
+/* A smaller copy is a stripped one, and upstream's hard link is no copy at all. */
+static bool cache_has(const struct cache_key *key, const char *item, const struct kept_file *file)
+{
+	AUTO_FREE char *path = cache_item_path(key, item);
+	AUTO_ELF_FILE *cached = elf_file_open(path);
+
+	return cached && cached->status.st_size >= file->status.st_size &&
+	       (file->hashed || build_id_matches(&cached->build_id, &file->id)) &&
+	       (cached->status.st_nlink == 1 || !can_be_overwritten(file));
+}
+
+static int take_copy(const struct keeper *keeper, struct held *held)
+{
+	AUTO_CLOSE int copy = cache_copy_file(keeper->root, held->file.fd);
+	struct stat now;
+
+	if (copy < 0 || fstat(held->file.fd, &now))
+		return -1;
+	if (now.st_size != held->file.status.st_size ||
+	    timespec_ns(now.st_mtim) != timespec_ns(held->file.status.st_mtim)) {
+		errno = ESTALE;
+		return -1;
+	}
+	close(held->file.fd);
+	held->file.fd = take_fd(&copy);
+	held->copied = true;
+	return 0;
+}
+
+static int secure_file(const struct keeper *keeper, struct held *held, bool wanted)
+{
+	struct kept_file *file = &held->file;
+	struct cache_key key = {keeper->root, file->path, file->id, file->hashed};
+	const char *item = file->path[0] == '/' ? "elf" : "vdso";
+
+	if (file->fd < 0 || (held->cached = cache_has(&key, item, file)))
+		return 0;
+	if (!held->copied && can_be_overwritten(file) && take_copy(keeper, held))
+		return -1;
+	if (!wanted)
+		return 0;
+	held->cached = cache_link(&key, item, file->fd) == 0 ||
+		       (!held->copied && take_copy(keeper, held) == 0 && cache_link(&key, item, file->fd) == 0);
+	return held->cached ? 0 : -1;
+}
+
+static void run_job(struct keeper *keeper, struct held *held, bool wanted)
+{
+	struct cache_key key = {keeper->root, held->file.path, held->file.id, false};
+	int status = held->kind == DSO_KERNEL ? kernel_cache_store(&keeper->kernel, &key) :
+		     held->kind == DSO_MODULE ? kernel_cache_store_module(&keeper->kernel, &key, held->base) :
+						secure_file(keeper, held, wanted);
+
+	/* A file that was overwritten meanwhile is explained when its names are missed. */
+	if (status && wanted && errno != ESTALE && !keeper->complained) {
+		warning("cannot keep a copy of %s in %s: %s; its names are lost if it changes (-N turns the cache off)",
+			held->file.path, keeper->root, strerror(errno));
+		keeper->complained = true;
+	}
+}
+
+static void *run_copier(void *context)
+{
+	struct keeper *keeper = context;
+
+	HOLD(&keeper->lock);
+	while (keeper->next_job < keeper->jobs.count || !keeper->closing) {
+		if (keeper->next_job == keeper->jobs.count) {
+			pthread_cond_wait(&keeper->changed, &keeper->lock);
+			continue;
+		}
+
+		struct held *held = keeper->jobs.at[keeper->next_job++];
+		bool wanted = held->wanted;
+
+		if (wanted || !keeper->closing) {
+			pthread_mutex_unlock(&keeper->lock);
+			run_job(keeper, held, wanted);
+			pthread_mutex_lock(&keeper->lock);
+		}
+		held->pending = held->wanted != wanted;
+		if (held->pending)
+			vec_push(&keeper->jobs, held);
+		pthread_cond_broadcast(&keeper->changed);
+	}
+	return NULL;
+}
+
+static void add_job(struct keeper *keeper, struct held *held)
+{
+	if (!keeper->root || held->pending || held->cached)
+		return;
+	held->pending = true;
+	vec_push(&keeper->jobs, held);
+	pthread_cond_broadcast(&keeper->changed);
+}
+
+struct keeper *keeper_new(bool caching, size_t descriptors)
+{
+	struct keeper *keeper = NEW(struct keeper);
+
+	*keeper = (struct keeper){
+		.root = caching ? cache_root() : NULL,
+		.descriptors_left = descriptors,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.changed = PTHREAD_COND_INITIALIZER,
+	};
+	keeper->copier = thread_start(run_copier, keeper);
+	return keeper;
+}
+
+void keeper_free(struct keeper *keeper)
+{
+	if (!keeper)
+		return;
+	pthread_mutex_lock(&keeper->lock);
+	keeper->closing = true;
+	pthread_cond_broadcast(&keeper->changed);
+	pthread_mutex_unlock(&keeper->lock);
+	pthread_join(keeper->copier, NULL);
+	vec_each (held, &keeper->files)
+		cleanup_close(&(*held)->file.fd);
+	kernel_cache_release(&keeper->kernel);
+	interner_release(&keeper->keys);
+	vec_release(&keeper->files);
+	vec_release(&keeper->jobs);
+	arena_release(&keeper->arena);
+	free(keeper->root);
+	free(keeper);
+}
+
+static bool is_held(const struct held *held)
+{
+	return held->pending || held->cached || held->file.fd >= 0;
+}
+
+bool keeper_has(struct keeper *keeper, const char *path, const struct build_id *id)
+{
+	HOLD(&keeper->lock);
+	return is_held(held_for(keeper, path, id));
+}
+
+/* Lets go of the oldest file that is safe in the cache or that nothing has hit. */
+static void free_a_descriptor(struct keeper *keeper)
+{
+	vec_each (each, &keeper->files) {
+		struct held *held = *each;
+
+		if (!held->pending && held->file.fd >= 0 && (held->cached || !held->wanted)) {
+			close(take_fd(&held->file.fd));
+			held->copied = false;
+			keeper->descriptors_left++;
+			return;
+		}
+	}
+}
+
+void keeper_hold(struct keeper *keeper, const struct kept_file *file)
+{
+	AUTO_CLOSE int fd = file->fd;
+
+	HOLD(&keeper->lock);
+
+	struct held *held = held_for(keeper, file->path, &file->id);
+
+	if (!is_held(held) && !keeper->descriptors_left)
+		free_a_descriptor(keeper);
+	if (is_held(held) || !keeper->descriptors_left)
+		return;
+	keeper->descriptors_left--;
+	held->file =
+		(struct kept_file){held->file.path, file->id, file->hashed, take_fd(&fd), file->status, file->copy_now};
+	if (held->wanted || (file->copy_now && can_be_overwritten(file)))
+		add_job(keeper, held);
+}
+
+void keeper_store(struct keeper *keeper, const struct dso *dso)
+{
+	if (!dso->identity.build_id.size && !dso->identity.hash.size)
+		return;
+
+	HOLD(&keeper->lock);
+
+	struct held *held = held_for_dso(keeper, dso);
+
+	if (!held->pending) {
+		held->kind = dso->kind;
+		held->base = dso->base;
+	}
+	held->wanted = true;
+	add_job(keeper, held);
+}
+
+int keeper_open(void *context, const struct dso *dso)
+{
+	struct keeper *keeper = context;
+
+	HOLD(&keeper->lock);
+
+	const struct held *held = held_for_dso(keeper, dso);
+
+	while (held->pending)
+		pthread_cond_wait(&keeper->changed, &keeper->lock);
+	return held->file.fd < 0 ? -1 : fcntl(held->file.fd, F_DUPFD_CLOEXEC, 0);
+}

@@ -1,0 +1,328 @@
+#include "record/recorder.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "data/private.h"
+#include "event/bpf-programs.h"
+#include "event/host-features.h"
+#include "event/live.h"
+#include "event/workload.h"
+#include "record/identify.h"
+#include "record/scribe.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+/* Records reach the file within two of these. */
+#define TICK (100 * NS_PER_MS)
+#define FLUSH_BYTES (256 * KIB)
+
+struct recorder {
+	struct record_options *options;
+	struct workload workload;
+	struct destination destination;
+	struct recording recording;
+	struct target target;
+	struct sampler sampler;
+	struct writer writer;
+	struct keeper *keeper;
+	struct identifier identifier;
+	struct scribe scribe;
+	struct live *live;
+	struct summary summary;
+	int signals;
+	int stop_signal;
+	u64 began; /* when sampling did, on the monotonic clock; 0 before */
+	struct cpu_time time_before;
+};
+
+static int catch_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t caught;
+
+	/* A closed pipe and a file size limit then show as failed writes, after which the recording is still whole. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&caught);
+	sigaddset(&caught, SIGINT);
+	sigaddset(&caught, SIGTERM);
+	sigaddset(&caught, SIGCHLD);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&caught, SIGHUP);
+	sigprocmask(SIG_BLOCK, &caught, NULL);
+	return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static size_t spare_descriptors(const struct sampler *sampler)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur > sampler->descriptors_needed + 16 ? limit.rlim_cur - sampler->descriptors_needed : 16;
+}
+
+static int report_write_failure(const struct recorder *recorder)
+{
+	const char *name = recorder->destination.stream ? "standard output" : recorder->destination.path;
+
+	if (recorder->writer.failure == EPIPE)
+		return -1;
+	if (recorder->destination.temporary || recorder->destination.stream)
+		return error("cannot write to %s: %s; make room, or choose another place with -o", name,
+			     strerror(recorder->writer.failure));
+	return error("cannot write to %s: %s; recording stopped there, and what came before is readable.\n"
+		     "Make room, choose another place with -o, or write less with -z or a lower -F",
+		     name, strerror(recorder->writer.failure));
+}
+
+static int open_everything(struct recorder *recorder)
+{
+	struct record_options *options = recorder->options;
+
+	options->sampling.delayed = options->delay_ms;
+	if (destination_open(&recorder->destination, options->output) ||
+	    sampler_init(&recorder->sampler, &options->sampling, &recorder->recording) ||
+	    target_init(&recorder->target, &options->target, recorder->workload.pid))
+		return -1;
+	if (recorder->target.attached && (options->events.with_cgroup || options->default_event_cgroups))
+		return error("-G samples a cgroup on whole CPUs, so it cannot go with -p, -t or -u");
+	if (sampler_open(&recorder->sampler, &recorder->target, &options->events, options->default_event_cgroups))
+		return -1;
+	host_features_add(&recorder->recording, options->arguments, options->sampling.clock);
+	if (writer_start(&recorder->writer, &recorder->destination, &recorder->recording,
+			 (int)options->compression_level))
+		return report_write_failure(recorder);
+	if (!options->sampling.no_build_ids)
+		recorder->keeper = keeper_new(!options->no_cache, spare_descriptors(&recorder->sampler));
+	identifier_init(&recorder->identifier, &recorder->recording, recorder->keeper, options->sampling.clock);
+	scribe_init(&recorder->scribe, &recorder->writer, recorder->keeper, &recorder->summary);
+	recorder->scribe.all_build_ids = options->all_build_ids;
+	recorder->live = live_start(&recorder->sampler, identify_record, &recorder->identifier);
+	return recorder->live ? 0 : -1;
+}
+
+static bool samples_workload_alone(const struct recorder *recorder)
+{
+	return !recorder->target.system_wide && !recorder->target.attached;
+}
+
+static bool samples_kernel(const struct recording *recording)
+{
+	vec_each (event, &recording->events)
+		if (!(*event)->attr.exclude_kernel)
+			return true;
+	return false;
+}
+
+/* Tracking is on by now, so nothing can change unseen between this and the first sample. */
+static int write_what_exists(struct recorder *recorder)
+{
+	static const struct record_header finished = {RECORD_FINISHED_INIT, 0, sizeof(finished)};
+	const struct sampling *sampling = &recorder->options->sampling;
+	AUTO_BUFFER made = {0};
+	AUTO_BUFFER identified = {0};
+	struct record_sink sink = scribe_sink(&recorder->scribe, &made, 0);
+
+	/* Even a user-only hardware event lands in the kernel now and then. */
+	kernel_watch_start(&recorder->scribe.kernel, &sink);
+	if (!sampling->no_bpf && samples_kernel(&recorder->recording))
+		bpf_program_records(&sink);
+	if (samples_workload_alone(recorder))
+		proc_records_for_workload(&sink, recorder->workload.pid);
+	else
+		proc_records_for_target(&sink, &recorder->target, sampling->data_addresses);
+	records_each (header, made.at, made.size)
+		identify_record(&recorder->identifier, header, &identified);
+	buffer_add(&identified, &finished, sizeof(finished));
+	scribe_take_made(&recorder->scribe, &identified);
+	return writer_flush(&recorder->writer) ? report_write_failure(recorder) : 0;
+}
+
+static struct cpu_time cpu_time_now(struct recorder *recorder)
+{
+	if (!samples_workload_alone(recorder))
+		return target_cpu_time(&recorder->target);
+	return workload_poll(&recorder->workload) ? recorder->workload.time : process_cpu_time(recorder->workload.pid);
+}
+
+static void start_sampling(struct recorder *recorder)
+{
+	recorder->time_before = cpu_time_now(recorder);
+	recorder->began = clock_ns(CLOCK_MONOTONIC);
+	sampler_start_sampling(&recorder->sampler);
+}
+
+static void stop_sampling(struct recorder *recorder)
+{
+	struct summary *summary = &recorder->summary;
+	struct cpu_time before = recorder->time_before, after = recorder->began ? cpu_time_now(recorder) : before;
+
+	summary->wall_time = recorder->began ? clock_ns(CLOCK_MONOTONIC) - recorder->began : 0;
+	sampler_stop(&recorder->sampler);
+	summary->knows_cpu_time = after.user >= before.user && after.kernel >= before.kernel;
+	summary->cpu_time = (struct cpu_time){after.user - before.user, after.kernel - before.kernel};
+	if (recorder->target.attached && sampler_target_has_exited(&recorder->sampler))
+		summary->knows_cpu_time = false;
+}
+
+static int write_collected(struct recorder *recorder, bool finish)
+{
+	live_collect(recorder->live, finish);
+	for (const struct record *record; (record = live_next(recorder->live));) {
+		scribe_take(&recorder->scribe, record);
+		if (recorder->writer.pending.size >= FLUSH_BYTES && writer_flush(&recorder->writer))
+			return -1;
+	}
+	return 0;
+}
+
+static bool should_stop(struct recorder *recorder)
+{
+	struct signalfd_siginfo info;
+
+	while (read(recorder->signals, &info, sizeof(info)) == sizeof(info))
+		if (info.ssi_signo != SIGCHLD)
+			recorder->stop_signal = (int)info.ssi_signo;
+	return recorder->stop_signal || workload_poll(&recorder->workload) ||
+	       (recorder->target.attached && sampler_target_has_exited(&recorder->sampler));
+}
+
+static void run_until_stopped(struct recorder *recorder)
+{
+	struct pollfd polls[] = {
+		{recorder->signals, POLLIN, 0}, {live_fd(recorder->live), POLLIN, 0}, {recorder->destination.fd, 0, 0}};
+	u64 now = clock_ns(CLOCK_MONOTONIC), next_tick = now + TICK;
+	u64 start_at = now + MIN(recorder->options->delay_ms, UINT32_MAX) * NS_PER_MS;
+
+	while (!recorder->writer.failure) {
+		u64 wake_at = recorder->began ? next_tick : MIN(next_tick, start_at);
+
+		poll(polls, ARRAY_SIZE(polls),
+		     wake_at > now ? (int)(ALIGN_UP(wake_at - now, NS_PER_MS) / NS_PER_MS) : 0);
+		if (polls[2].revents)
+			recorder->writer.failure = EPIPE;
+		if (should_stop(recorder))
+			return;
+		if (!recorder->began && clock_ns(CLOCK_MONOTONIC) >= start_at)
+			start_sampling(recorder);
+		write_collected(recorder, false);
+		now = clock_ns(CLOCK_MONOTONIC);
+		if (now >= next_tick) {
+			writer_flush(&recorder->writer);
+			next_tick = now + TICK;
+		}
+	}
+}
+
+/* A ring reports its losses with its next record, so those at the very end show only in the events' own counts. */
+static void write_lost_totals(struct recorder *recorder)
+{
+	struct summary *summary = &recorder->summary;
+	struct private_tracking_lost tracking = {sampler_lost(&recorder->sampler, NULL)};
+	u64 total = 0;
+
+	vec_each (event, &recorder->recording.events) {
+		struct lost_samples_record record = {{PERF_RECORD_LOST_SAMPLES, 0, 0},
+						     sampler_lost(&recorder->sampler, *event)};
+
+		if (record.lost)
+			record_build(&recorder->writer.pending, &record, sizeof(record), NULL, *event, NULL);
+		total += record.lost;
+	}
+	summary->lost = MAX(summary->lost, total);
+	if (tracking.count > summary->lost_tracking) {
+		tracking.count -= summary->lost_tracking;
+		summary->lost_tracking += tracking.count;
+		private_record_build(&recorder->writer.pending, &recorder->recording, PRIVATE_TRACKING_LOST, 0,
+				     &tracking, sizeof(tracking));
+	}
+}
+
+static int finish_file(struct recorder *recorder)
+{
+	struct summary *summary = &recorder->summary;
+
+	write_collected(recorder, true);
+	write_lost_totals(recorder);
+	scribe_finish(&recorder->scribe);
+	if (writer_finish(&recorder->writer))
+		return report_write_failure(recorder);
+	summary->path = recorder->destination.path;
+	summary->size = recorder->writer.size;
+	summary->unpacked_size = recorder->writer.unpacked_size;
+	summary->kernel_denied = recorder->sampler.kernel_denied;
+	summary_print(summary);
+	return 0;
+}
+
+/* A full disk is no reason to kill the user's program: it runs on, unsampled. */
+static void wait_for_workload(struct recorder *recorder)
+{
+	while (samples_workload_alone(recorder) && !should_stop(recorder))
+		poll(&(struct pollfd){recorder->signals, POLLIN, 0}, 1, -1);
+}
+
+static int exit_status(const struct recorder *recorder)
+{
+	int status = recorder->workload.status;
+
+	if (recorder->writer.failure)
+		return recorder->writer.failure == EPIPE ? -SIGPIPE : EXIT_FAILURE;
+	if (recorder->workload.ended && WIFEXITED(status))
+		return WEXITSTATUS(status);
+	if (recorder->stop_signal)
+		return -recorder->stop_signal;
+	/* With a workload that only sets the duration, an early end of the target is a success. */
+	return recorder->workload.ended && recorder->workload.pid ? -WTERMSIG(status) : EXIT_SUCCESS;
+}
+
+static int record(struct recorder *recorder)
+{
+	if (open_everything(recorder))
+		return EXIT_FAILURE;
+	sampler_start_tracking(&recorder->sampler);
+	if (write_what_exists(recorder))
+		return EXIT_FAILURE;
+	if (!recorder->options->delay_ms)
+		start_sampling(recorder);
+
+	int failure = workload_start(&recorder->workload);
+
+	if (failure)
+		return failure;
+	failure = destination_publish(&recorder->destination);
+	run_until_stopped(recorder);
+	stop_sampling(recorder);
+	if (finish_file(recorder) && recorder->writer.failure != EPIPE)
+		wait_for_workload(recorder);
+	workload_stop(&recorder->workload);
+	return failure ? EXIT_FAILURE : exit_status(recorder);
+}
+
+int record_run(struct record_options *options)
+{
+	struct recorder recorder = {.options = options, .destination.fd = -1};
+
+	if (workload_prepare(&recorder.workload, options->command, strcmp(options->output, "-") == 0))
+		return EXIT_FAILURE;
+	recorder.signals = catch_signals();
+
+	int status = record(&recorder);
+
+	workload_stop(&recorder.workload);
+	live_free(recorder.live);
+	keeper_free(recorder.keeper);
+	identifier_release(&recorder.identifier);
+	scribe_release(&recorder.scribe);
+	writer_release(&recorder.writer);
+	sampler_release(&recorder.sampler);
+	target_release(&recorder.target);
+	recording_release(&recorder.recording);
+	destination_close(&recorder.destination);
+	cleanup_close(&recorder.signals);
+	return status;
+}

@@ -1,0 +1,154 @@
+#include "record/scribe.h"
+
+#include "data/private.h"
+
+#define MODULE_CHECK_INTERVAL (50 * NS_PER_MS)
+
+void scribe_init(struct scribe *scribe, struct writer *writer, struct keeper *keeper, struct summary *summary)
+{
+	*scribe = (struct scribe){.writer = writer, .keeper = keeper, .summary = summary};
+	session_init(&scribe->session, writer->recording, &(struct symbol_options){0});
+	scribe->session.dsos.open_held = keeper ? keeper_open : NULL;
+	scribe->session.dsos.open_held_context = keeper;
+}
+
+void scribe_release(struct scribe *scribe)
+{
+	kernel_watch_release(&scribe->kernel);
+	session_release(&scribe->session);
+}
+
+struct record_sink scribe_sink(const struct scribe *scribe, struct buffer *out, u64 time)
+{
+	return (struct record_sink){out, scribe->session.recording, time, !scribe->keeper};
+}
+
+void scribe_take_made(struct scribe *scribe, struct buffer *records)
+{
+	records_each (header, records->at, records->size) {
+		session_apply(&scribe->session, header);
+		writer_add(scribe->writer, header);
+	}
+	records->size = 0;
+}
+
+static void mark_hit(struct scribe *scribe, struct dso *dso)
+{
+	if (!dso->hit && scribe->keeper)
+		keeper_store(scribe->keeper, dso);
+	dso->hit = true;
+}
+
+static void look_for_new_modules(struct scribe *scribe, u64 time)
+{
+	AUTO_BUFFER records = {0};
+	struct record_sink sink = scribe_sink(scribe, &records, time);
+
+	scribe->kernel_checked = time;
+	kernel_watch_update(&scribe->kernel, &sink);
+	scribe_take_made(scribe, &records);
+}
+
+static const struct map *hit_address(struct scribe *scribe, const struct sample *sample, const struct thread *thread,
+				     u16 cpumode, u64 address)
+{
+	const struct map *map = session_map(&scribe->session, thread, cpumode, address);
+
+	if (cpumode == PERF_RECORD_MISC_KERNEL && map != &scribe->session.kernel &&
+	    sample->time - scribe->kernel_checked > MODULE_CHECK_INTERVAL) {
+		look_for_new_modules(scribe, sample->time);
+		map = session_map(&scribe->session, thread, cpumode, address);
+	}
+	if (map)
+		mark_hit(scribe, map->dso);
+	return map;
+}
+
+static void note_hits(struct scribe *scribe, const struct sample *sample, const struct thread *thread)
+{
+	u16 cpumode = sample->cpumode;
+	u64 known_start = 0, known_size = 0;
+
+	hit_address(scribe, sample, thread, cpumode, sample->ip);
+	if (sample->address)
+		hit_address(scribe, sample, thread, PERF_RECORD_MISC_USER, sample->address);
+	for (u32 i = 0; i < sample->chain_length; i++) {
+		u64 address = sample->chain[i];
+		const struct map *map = NULL;
+
+		if (is_context_marker(address))
+			cpumode = cpumode_of_marker(address);
+		else if (address - known_start >= known_size)
+			map = hit_address(scribe, sample, thread, cpumode, address);
+		if (map) {
+			known_start = map->start;
+			known_size = map->end - map->start;
+		}
+	}
+	for (u32 i = 0; i < sample->branch_count; i++) {
+		hit_address(scribe, sample, thread, cpumode_of_address(sample->branches[i].from),
+			    sample->branches[i].from);
+		hit_address(scribe, sample, thread, cpumode_of_address(sample->branches[i].to), sample->branches[i].to);
+	}
+}
+
+static void take_sample(struct scribe *scribe, const struct record *record)
+{
+	struct sample sample;
+
+	if (!sample_decode(record, &sample))
+		return;
+	note_hits(scribe, &sample, threads_get(&scribe->session.threads, sample.pid, sample.tid));
+	scribe->first_time = scribe->first_time ? scribe->first_time : sample.time;
+	scribe->last_time = MAX(scribe->last_time, sample.time);
+	scribe->summary->samples++;
+	writer_add(scribe->writer, record->header);
+}
+
+static void take_other(struct scribe *scribe, const struct record *record)
+{
+	const struct record_header *header = record->header;
+	const struct private_tracking_lost *tracking = private_payload(header, PRIVATE_TRACKING_LOST);
+
+	if (header->type == PERF_RECORD_LOST) {
+		((struct lost_record *)header)->id = record->event->ids.at[0];
+		scribe->summary->lost += ((const struct lost_record *)header)->lost;
+	}
+	scribe->summary->lost_tracking += tracking ? tracking->count : 0;
+	scribe->summary->throttles += header->type == PERF_RECORD_THROTTLE;
+	session_apply(&scribe->session, header);
+	writer_add(scribe->writer, header);
+}
+
+void scribe_take(struct scribe *scribe, const struct record *record)
+{
+	loose_u64 *id = record->event ?
+				record_id_field(scribe->session.recording, (struct record_header *)record->header) :
+				NULL;
+
+	/* The file lists only that id: see add_counter() in sampler.c. */
+	if (id)
+		*id = record->event->ids.at[0];
+	if (record->header->type == PERF_RECORD_SAMPLE)
+		take_sample(scribe, record);
+	else
+		take_other(scribe, record);
+}
+
+void scribe_finish(struct scribe *scribe)
+{
+	struct recording *recording = scribe->writer->recording;
+	const u64 times[] = {scribe->first_time, scribe->last_time};
+
+	recording_set_feature(recording, FEATURE_SAMPLE_TIME, times, sizeof(times));
+	vec_each (each, &scribe->session.dsos.all) {
+		struct dso *dso = *each;
+
+		if (scribe->all_build_ids)
+			mark_hit(scribe, dso);
+		if (dso->hit && dso->identity.build_id.size)
+			vec_push(&recording->build_ids,
+				 {dso->kind == DSO_VDSO && dso->size ? "[vdso32]" : dso->path, dso->identity.build_id,
+				  dso->level == 'k' ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER});
+	}
+}

@@ -1,0 +1,31 @@
+/* The recorder's last stage: takes records in time order, notes which files they hit, and writes them. */
+#pragma once
+
+#include "data/writer.h"
+#include "record/keeper.h"
+#include "record/kernel-watch.h"
+#include "record/summary.h"
+#include "session/session.h"
+
+struct scribe {
+	struct session session;
+	struct writer *writer;
+	struct keeper *keeper; /* NULL when no build-ids are collected */
+	struct summary *summary;
+	struct kernel_watch kernel;
+	u64 kernel_checked; /* the record time at which the modules were last listed */
+	u64 first_time, last_time;
+	bool all_build_ids; /* also of files with no samples */
+};
+
+void scribe_init(struct scribe *scribe, struct writer *writer, struct keeper *keeper, struct summary *summary);
+void scribe_release(struct scribe *scribe);
+
+/* Where to make records for scribe_take_made(). */
+struct record_sink scribe_sink(const struct scribe *scribe, struct buffer *out, u64 time);
+/* Takes a run of records that we made, and empties it. */
+void scribe_take_made(struct scribe *scribe, struct buffer *records);
+/* May change the record in place. */
+void scribe_take(struct scribe *scribe, const struct record *record);
+/* Adds to the recording's features what has been learned from the records. */
+void scribe_finish(struct scribe *scribe);

@@ -1,0 +1,16 @@
+/* What `perf record` says when it ends. */
+#pragma once
+
+#include "event/target.h"
+
+struct summary {
+	const char *path;
+	u64 size, unpacked_size; /* the latter is 0 without compression */
+	u64 samples, lost, lost_tracking, throttles;
+	u64 wall_time;
+	struct cpu_time cpu_time;
+	bool knows_cpu_time;
+	bool kernel_denied;
+};
+
+void summary_print(const struct summary *summary);
