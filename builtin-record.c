@@ -1,0 +1,97 @@
+#include "builtin.h"
+
+#include "base/text.h"
+#include "record/recorder.h"
+
+#include <zstd.h>
+
+static int add_events(const struct option *option, const char *argument, bool negated)
+{
+	return negated ? option_accept(option, argument, negated) : event_list_parse(option->value, argument);
+}
+
+static int set_cgroups(const struct option *option, const char *argument, bool negated)
+{
+	struct record_options *options = option->value;
+
+	if (negated)
+		return option_accept(option, argument, negated);
+	options->target.all_cpus |= !options->target.cpus;
+	if (options->events.specs.count)
+		return event_list_set_cgroups(&options->events, argument);
+	options->default_event_cgroups = argument;
+	return 0;
+}
+
+static int set_compression(const struct option *option, const char *argument, bool negated)
+{
+	u64 *level = option->value;
+
+	*level = !negated;
+	if (argument && (!parse_u64(argument, 10, level) || *level > (u64)ZSTD_maxCLevel()))
+		return option_error(option, "takes a level from 0 to %d, not '%s'", ZSTD_maxCLevel(), argument);
+	return 0;
+}
+
+int cmd_record(char **argv)
+{
+	struct record_options options = {.output = "perf.data", .sampling.clock = CLOCK_MONOTONIC, .command = argv};
+	struct sampling *sampling = &options.sampling;
+	bool quiet = false, chatty = false;
+	const struct option table[] = {
+		OPTION_STRING('p', "pid", &options.target.pids, "pid[,pid...]", "sample these processes"),
+		OPTION_STRING('t', "tid", &options.target.tids, "tid[,tid...]", "sample these threads"),
+		OPTION_STRING('u', "uid", &options.target.user, "user", "sample this user's processes"),
+		OPTION_FLAG('a', "all-cpus", &options.target.all_cpus, "sample the whole machine"),
+		OPTION_STRING('C', "cpu", &options.target.cpus, "list", "sample these CPUs, as in 0,2-3"),
+		OPTION_CALLBACK('G', "cgroup", &options, "name[,name...]",
+				"sample the events before this in these cgroups only", set_cgroups),
+		OPTION_CHOICE('i', "no-inherit", &sampling->no_inherit, "leave out new threads and child processes"),
+		OPTION_CALLBACK('e', "event", &options.events, "event[,event...]",
+				"what to sample (cycles, else cpu-clock)", add_events),
+		OPTION_CALLBACK('F', "freq", sampling, "hz|max", "samples a second (4000)", sampling_set_frequency),
+		OPTION_CALLBACK('c', "count", sampling, "n", "sample every n events instead", sampling_set_period),
+		OPTION_FLAG(0, "all-user", &sampling->all_user, "sample user space only"),
+		OPTION_FLAG(0, "all-kernel", &sampling->all_kernel, "sample the kernel only"),
+		{'g', NULL, ARGUMENT_NONE, NULL, "record call chains", sampling_set_call_graph, sampling},
+		OPTION_CALLBACK(0, "call-graph", sampling, "fp[,depth]", "record call chains in this way",
+				sampling_set_call_graph),
+		OPTION_FLAG('d', "data", &sampling->data_addresses, "record data addresses"),
+		OPTION_FLAG(0, "sample-cpu", &sampling->sample_cpu, "record each sample's CPU"),
+		OPTION_FLAG(0, "switch-events", &sampling->switches, "record context switches"),
+		OPTION_ACCEPTED('T', "timestamp", "record each sample's time (always on)"),
+		OPTION_CALLBACK('k', "clockid", sampling, "clock", "the clock for those times (monotonic)",
+				sampling_set_clock),
+		OPTION_NUMBER('D', "delay", &options.delay_ms, "ms", "wait this long before sampling"),
+		OPTION_STRING('o', "output", &options.output, "file",
+			      "the recording (perf.data); - streams to standard output"),
+		{'z', "compression-level", ARGUMENT_ATTACHED, "n", "compress with zstd, at level n (1)",
+		 set_compression, &options.compression_level},
+		OPTION_CALLBACK('m', "mmap-pages", sampling, "pages|size", "the size of each CPU's ring buffer",
+				sampling_set_ring_size),
+		OPTION_FLAG('N', "no-buildid-cache", &options.no_cache,
+			    "do not keep copies of the sampled files in ~/.debug"),
+		OPTION_FLAG('B', "no-buildid", &sampling->no_build_ids, "do not identify the sampled files at all"),
+		OPTION_FLAG(0, "buildid-all", &options.all_build_ids, "list and cache files that have no samples too"),
+		OPTION_ACCEPTED(0, "buildid-mmap", "put build-ids in mapping records (always on)"),
+		OPTION_FLAG(0, "no-bpf-event", &sampling->no_bpf, "do not track BPF programs"),
+		OPTION_FLAG('q', "quiet", &quiet, "print errors only"),
+		OPTION_FLAG('v', "verbose", &chatty, "say more"),
+		OPTIONS_END,
+	};
+	AUTO_VEC VEC(char *) arguments = {0};
+
+	do
+		vec_push(&arguments, argv[arguments.count]);
+	while (*vec_last(&arguments));
+	options.arguments = arguments.at;
+	options_parse(&(struct command_line){"perf record [<options>] [--] [<command> [<arguments>]]", table,
+					     OPERANDS_COMMAND},
+		      argv);
+	messages_set_verbosity(verbosity_from(quiet, chatty));
+
+	int status = record_run(&options);
+
+	event_list_release(&options.events);
+	return status;
+}

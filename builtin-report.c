@@ -1,0 +1,99 @@
+#include "builtin.h"
+
+#include "ui/dump-text.h"
+#include "ui/header-text.h"
+#include "ui/report-text.h"
+
+struct report {
+	struct replay_options replay;
+	struct profile_options profile;
+	struct report_text_options text;
+	enum choice colour;
+	bool header_only, stats, dump, inverted;
+};
+
+static int print_profile(struct report *report, struct replay *replay, struct output *output)
+{
+	AUTO(profile_release) struct profile profile;
+
+	if (profile_build(&profile, &report->profile, replay))
+		return -1;
+
+	/* Warnings come first, where a pager does not hide them. */
+	int status = replay_finish(replay);
+
+	if (profile.views.count)
+		report_text_print(output, &profile, &report->text);
+	else
+		warning("%s has no samples%s", reader_name(replay->reader),
+			report->replay.filter.time || report->replay.filter.cpus ?
+				" at that time on those CPUs" :
+				"; record for longer, or at a higher rate with -F");
+	return status;
+}
+
+static int run(struct report *report)
+{
+	AUTO_REPLAY *replay = replay_open(&report->replay);
+
+	if (!replay)
+		return -1;
+
+	AUTO_OUTPUT output = {.progress = &replay->progress, .colour = report->colour};
+
+	if (report->text.header || report->header_only)
+		header_text_add(&output.text, replay->reader);
+	if (!report->header_only && !report->stats && !report->dump)
+		return print_profile(report, replay, &output);
+	if (!report->header_only)
+		dump_text_print(&output, replay, report->dump);
+	output_finish(&output);
+	return reader_finish(replay->reader);
+}
+
+int cmd_report(char **argv)
+{
+	struct report report = {.profile.graph.threshold = -1};
+	struct profile_options *profile = &report.profile;
+	const struct option table[] = {
+		REPLAY_OPTIONS(&report.replay, 'd'),
+		OPTION_ACCEPTED(0, "stdio", "print text"),
+		OPTION_STRING('s', "sort", &profile->sort, "key[,key...]", "what makes a line (comm,dso,symbol)"),
+		OPTION_STRING('F', "fields", &profile->fields, "key[,key...]", "the columns, and their order"),
+		OPTION_FLAG('n', "show-nr-samples", &profile->show_samples, "add a column with the number of samples"),
+		OPTION_FLAG(0, "show-total-period", &profile->show_period, "add a column with the sum of periods"),
+		OPTION_PERCENT(0, "percent-limit", &report.text.percent_limit, "leave out lines below this share"),
+		OPTION_STRING('t', "field-separator", &report.text.separator, "text", "put this between columns"),
+		OPTION_STRING(0, "time-quantum", &profile->time_slice, "length", "the slices of '-s time' (100ms)"),
+		OPTION_FLAG(0, "ns", &profile->nanoseconds, "show times in nanoseconds"),
+		OPTION_CHOICE(0, "group", &profile->grouping, "show all events side by side"),
+		OPTION_FLAG(0, "mem-mode", &profile->memory, "sort by data address, and weigh samples by their cost"),
+		OPTION_CHOICE(0, "children", &profile->children, "count a function's callees in a Children column"),
+		{'g', "call-graph", ARGUMENT_OPTIONAL, "style,threshold,order,value",
+		 "how to show call graphs (graph,0.5,caller,percent)", graph_options_set, &profile->graph},
+		OPTION_FLAG('G', "inverted", &report.inverted, "show call graphs in caller order"),
+		OPTION_NUMBER(0, "max-stack", &profile->max_stack, "n", "use only the innermost n frames"),
+		OPTION_STRING('p', "parent", &profile->parent_pattern, "regex",
+			      "add a column with the caller that matches"),
+		OPTION_FLAG('x', "exclude-other", &profile->exclude_other, "leave out samples with no such caller"),
+		OPTION_CHOICE('b', "branch-stack", &profile->branches, "report branches instead of samples"),
+		OPTION_ACCEPTED(0, "no-inline", "do not show inlined functions"),
+		OPTION_FLAG(0, "header", &report.text.header, "describe the recording first"),
+		OPTION_FLAG(0, "header-only", &report.header_only, "only describe the recording"),
+		OPTION_FLAG(0, "stats", &report.stats, "count the records of each type"),
+		OPTION_FLAG('D', "dump-raw-trace", &report.dump, "show every record"),
+		{0, "stdio-color", ARGUMENT_OPTIONAL, "when", "use colour: always, never or auto", output_set_colour,
+		 &report.colour},
+		OPTION_FLAG('q', "quiet", &report.replay.quiet, "print the lines alone, and no warnings"),
+		OPTIONS_END,
+	};
+
+	options_parse(&(struct command_line){"perf report [<options>]", table, OPERANDS_NONE}, argv);
+	if (profile->graph.threshold < 0)
+		profile->graph.threshold = report.text.percent_limit > 0 ? report.text.percent_limit : 0.5;
+	if (report.inverted)
+		profile->graph.order = ORDER_CALLER;
+	profile->verbose = report.replay.verbose;
+	report.text.quiet = report.replay.quiet;
+	return exit_status_of(run(&report));
+}

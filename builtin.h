@@ -1,0 +1,28 @@
+/* The commands. Each returns its exit status, or minus a signal to die of. */
+#pragma once
+
+#include "base/error.h"
+#include "base/options.h"
+
+typedef int command_main(char **argv);
+
+command_main cmd_buildid_list, cmd_evlist, cmd_help, cmd_record, cmd_report, cmd_script, cmd_version;
+
+struct command {
+	const char *name;
+	command_main *run;
+	const char *summary;
+	const char *page; /* its manual, from Documentation/ */
+};
+
+/* Ends with an entry that has no name. */
+extern const struct command commands[];
+
+const struct command *command_named(const char *name);
+/* Says that there is no such command, and what may have been meant. */
+int command_unknown(const char *name);
+
+static inline int exit_status_of(int result)
+{
+	return result ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,128 @@
+#include "builtin.h"
+
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+/* The pages are built in, so that help works wherever the binary is copied. */
+#define PAGE(symbol, name)                                                              \
+	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"Documentation/perf-" name \
+		".md\"\n.byte 0\n.popsection");                                         \
+	extern const char(symbol)[]
+
+PAGE(buildid_list_page, "buildid-list");
+PAGE(evlist_page, "evlist");
+PAGE(help_page, "help");
+PAGE(record_page, "record");
+PAGE(report_page, "report");
+PAGE(script_page, "script");
+PAGE(version_page, "version");
+
+const struct command commands[] = {
+	{"record", cmd_record, "Sample a command, process or machine into perf.data", record_page},
+	{"report", cmd_report, "Show where the samples of a recording fell", report_page},
+	{"script", cmd_script, "Print every sample of a recording", script_page},
+	{"evlist", cmd_evlist, "List the events of a recording", evlist_page},
+	{"buildid-list", cmd_buildid_list, "List the build-ids of the files in a recording", buildid_list_page},
+	{"help", cmd_help, "Show a command's manual", help_page},
+	{"version", cmd_version, "Show the version", version_page},
+	{0},
+};
+
+const struct command *command_named(const char *name)
+{
+	for (const struct command *command = commands; command->name; command++)
+		if (string_equal(command->name, name))
+			return command;
+	return NULL;
+}
+
+int command_unknown(const char *name)
+{
+	AUTO_BUFFER similar = {0};
+
+	for (const struct command *command = commands; command->name; command++)
+		if ((*name && starts_with(command->name, name)) ||
+		    edit_distance(name, command->name) <= 1 + strlen(name) / 5)
+			buffer_add_format(&similar, "%s'%s'", similar.size ? " or " : "\nDid you mean ", command->name);
+	error("'%s' is not a perf command; see 'perf help'.%s%s", name, buffer_string(&similar),
+	      similar.size ? "?" : "");
+	return EXIT_FAILURE;
+}
+
+static int run_external(char **argv)
+{
+	AUTO_FREE char *program = string_format("perf-%s", argv[0]);
+	const char *name = argv[0];
+
+	if (strchr(name, '/'))
+		return command_unknown(name);
+	argv[0] = program;
+	execvp(program, argv);
+	/* A folder on PATH that we may not search also gives EACCES. */
+	if (errno == ENOENT || errno == EACCES || errno == ENAMETOOLONG)
+		return command_unknown(name);
+	error_errno("cannot run %s", program);
+	return EXIT_FAILURE;
+}
+
+/* Options before the command reach it, and any external one, through the environment. Returns the command's words. */
+static char **take_global_options(char **argv)
+{
+	static char help[] = "help", version[] = "version";
+	static char *just_help[] = {help, NULL};
+
+	for (; *argv && **argv == '-'; argv++) {
+		if (string_equal(*argv, "--no-pager")) {
+			setenv("PERF_PAGER", "cat", true);
+		} else if (string_equal(*argv, "--buildid-dir") && argv[1]) {
+			setenv("PERF_BUILDID_DIR", *++argv, true);
+		} else if (string_equal(*argv, "--help") || string_equal(*argv, "-h")) {
+			*argv-- = help;
+		} else if (string_equal(*argv, "--version") || string_equal(*argv, "-v")) {
+			*argv-- = version;
+		} else {
+			error("perf has no option %s%s; see 'perf help'", *argv,
+			      string_equal(*argv, "--buildid-dir") ? " without a folder" : "");
+			exit(EXIT_USAGE);
+		}
+	}
+	return *argv ? argv : just_help;
+}
+
+static _Noreturn void die_of_signal(int number)
+{
+	sigset_t only;
+
+	/* It is the workload's crash, not ours. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+	_exit(128 + number);
+}
+
+int main(UNUSED int argc, char **argv)
+{
+	/* With a standard stream closed, the next file opened would get our messages. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd)
+			return EXIT_FAILURE;
+	/* Blocks of records come and go all the time; giving them back would cost a page fault for every 4 KiB. */
+	mallopt(M_MMAP_THRESHOLD, MIB);
+	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+
+	char **words = take_global_options(argv[0] ? argv + 1 : argv);
+	const struct command *command = command_named(words[0]);
+	int status = command ? command->run(words) : run_external(words);
+
+	if (status < 0)
+		die_of_signal(-status);
+	return status;
+}

@@ -1,0 +1,33 @@
+"""Fixtures for every test, and the closing line."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import harness
+
+
+@pytest.fixture
+def box():
+    """An empty folder and HOME of the test's own, with the means to build, record and report in it."""
+    folder = Path(tempfile.mkdtemp(prefix="perf-test-"))
+    sandbox = harness.Box(folder)
+    yield sandbox
+    sandbox.stop_processes()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture(params=harness.UPSTREAMS or [None])
+def upstream(request):
+    """The path of each upstream perf that `make test` was given."""
+    if not request.param:
+        pytest.skip("no upstream perf: set UPSTREAM")
+    return request.param
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    count = {outcome: len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")}
+    print(f"{count['passed']} passed, {count['failed'] + count['error']} failed, {count['skipped']} skipped")

@@ -1,0 +1,238 @@
+#include "profile/columns.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+void site_add_name(struct buffer *text, const struct site *site)
+{
+	if (site->frame.symbol)
+		buffer_add_string(text, symbol_name(site->frame.symbol));
+	else
+		buffer_add_format(text, "%#" PRIx64, site->frame.key.offset);
+}
+
+static void add_function(struct buffer *text, const struct site *site, bool verbose)
+{
+	const struct frame *frame = &site->frame;
+
+	if (verbose)
+		buffer_add_format(text, "%-#18" PRIx64 " %c ", frame->key.offset,
+				  !frame->symbol	   ? '!' :
+				  frame->dso->level == 'k' ? 'k' :
+							     'd');
+	buffer_add_format(text, "[%c] ", frame->dso->level);
+	if (frame->symbol)
+		site_add_name(text, site);
+	else
+		buffer_add_format(text, "%#.16" PRIx64, frame->key.offset);
+}
+
+static const char *dso_name(const struct site *site, bool verbose)
+{
+	return verbose ? site->frame.dso->long_name : site->frame.dso->short_name;
+}
+
+static u64 comm_value(const struct subject *subject)
+{
+	return subject->row->comm;
+}
+
+static void comm_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_string(text, threads_comm(subject->threads, subject->row->comm));
+}
+
+static u64 thread_value(const struct subject *subject)
+{
+	return (u64)subject->row->tid << 32 | subject->row->comm;
+}
+
+static void thread_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_format(text, "%7d:", subject->row->tid);
+	comm_format(text, subject);
+}
+
+static u64 process_value(const struct subject *subject)
+{
+	return (u64)subject->row->pid;
+}
+
+static void process_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_format(text, "%7d:", subject->row->pid);
+	comm_format(text, subject);
+}
+
+static u64 cpu_value(const struct subject *subject)
+{
+	return (u64)subject->row->cpu;
+}
+
+static void cpu_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_format(text, "%.3d", subject->row->cpu);
+}
+
+static u64 time_value(const struct subject *subject)
+{
+	return subject->row->time;
+}
+
+static void time_format(struct buffer *text, const struct subject *subject)
+{
+	u64 time = subject->row->time;
+
+	buffer_add_format(text, "%" PRIu64 ".%0*" PRIu64, time / NS_PER_SECOND, subject->nanoseconds ? 9 : 6,
+			  time % NS_PER_SECOND / (subject->nanoseconds ? 1 : NS_PER_US));
+}
+
+/* Two builds of one file share a line; their functions do not. */
+static u64 dso_value(const struct subject *subject)
+{
+	return subject->site->frame.dso->path_id;
+}
+
+static void dso_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_string(text, dso_name(subject->site, subject->verbose));
+}
+
+static u64 symbol_value(const struct subject *subject)
+{
+	return (uintptr_t)subject->site;
+}
+
+static void symbol_format(struct buffer *text, const struct subject *subject)
+{
+	add_function(text, subject->site, subject->verbose);
+}
+
+static u64 other_dso_value(const struct subject *subject)
+{
+	return subject->other_site->frame.dso->path_id;
+}
+
+static void other_dso_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_string(text, dso_name(subject->other_site, subject->verbose));
+}
+
+static u64 other_symbol_value(const struct subject *subject)
+{
+	return (uintptr_t)subject->other_site;
+}
+
+static void other_symbol_format(struct buffer *text, const struct subject *subject)
+{
+	add_function(text, subject->other_site, subject->verbose);
+}
+
+static u64 parent_value(const struct subject *subject)
+{
+	return (uintptr_t)subject->parent;
+}
+
+static void parent_format(struct buffer *text, const struct subject *subject)
+{
+	if (subject->parent)
+		site_add_name(text, subject->parent);
+	else
+		buffer_add_string(text, "[other]");
+}
+
+static u64 cycles_value(const struct subject *subject)
+{
+	return subject->row->branch_cycles;
+}
+
+static void cycles_format(struct buffer *text, const struct subject *subject)
+{
+	if (subject->row->branch_cycles)
+		buffer_add_decimal(text, subject->row->branch_cycles, 0, ' ');
+	else
+		buffer_add_char(text, '-');
+}
+
+static u64 mispredict_value(const struct subject *subject)
+{
+	return subject->row->branch_prediction;
+}
+
+static void mispredict_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_string(text, subject->row->branch_prediction == 'M' ? "Y" :
+				subject->row->branch_prediction == 'P' ? "N" :
+									 "N/A");
+}
+
+/* An abbreviation means the first column that it fits. */
+static const struct column all_columns[] = {
+	{"pid", "    Pid:Command", COLUMN_OF_SAMPLE, BY_TID | BY_COMM, thread_value, thread_format, .numeric = true},
+	{"comm", "Command", COLUMN_OF_SAMPLE, BY_COMM, comm_value, comm_format},
+	{"dso", "Shared Object", COLUMN_OF_SITE, 0, dso_value, dso_format},
+	{"symbol", "Symbol", COLUMN_OF_SITE, 0, symbol_value, symbol_format, .is_symbol = true},
+	{"parent", "Parent symbol", COLUMN_OF_SAMPLE, BY_STACK, parent_value, parent_format},
+	{"cpu", "CPU", COLUMN_OF_SAMPLE, BY_CPU, cpu_value, cpu_format, .numeric = true},
+	{"time", "Time", COLUMN_OF_SAMPLE, BY_TIME, time_value, time_format, .numeric = true, .least_width = 12},
+	{"tid", "    Tid:Command", COLUMN_OF_SAMPLE, BY_TID | BY_COMM, thread_value, thread_format, .numeric = true},
+	{"tgid", "   Tgid:Command", COLUMN_OF_SAMPLE, BY_PID | BY_COMM, process_value, process_format, .numeric = true},
+	{"symbol_daddr", "Data Symbol", COLUMN_OF_SAMPLE, BY_DATA, other_symbol_value, other_symbol_format,
+	 .is_symbol = true},
+	{"dso_daddr", "Data Object", COLUMN_OF_SAMPLE, BY_DATA, other_dso_value, other_dso_format},
+	{"dso_from", "Source Shared Object", COLUMN_OF_SITE, BY_BRANCH, dso_value, dso_format},
+	{"dso_to", "Target Shared Object", COLUMN_OF_SAMPLE, BY_BRANCH, other_dso_value, other_dso_format},
+	{"symbol_from", "Source Symbol", COLUMN_OF_SITE, BY_BRANCH, symbol_value, symbol_format, .is_symbol = true},
+	{"symbol_to", "Target Symbol", COLUMN_OF_SAMPLE, BY_BRANCH, other_symbol_value, other_symbol_format,
+	 .is_symbol = true},
+	{"mispredict", "Branch Mispredicted", COLUMN_OF_SAMPLE, BY_BRANCH, mispredict_value, mispredict_format},
+	{"cycles", "Basic Block Cycles", COLUMN_OF_SAMPLE, BY_BRANCH, cycles_value, cycles_format, .numeric = true},
+	{"overhead", "Overhead", COLUMN_OVERHEAD, .least_width = 8},
+	{"overhead_children", "Children", COLUMN_CHILDREN, .least_width = 8},
+	{"sample", "Samples", COLUMN_SAMPLES, .least_width = 12},
+	{"period", "Period", COLUMN_PERIOD, .least_width = 12},
+};
+
+const struct column *column_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(all_columns); i++)
+		if (string_equal(all_columns[i].name, name))
+			return &all_columns[i];
+	return NULL;
+}
+
+bool columns_have(const column_vec *columns, const char *name)
+{
+	vec_each (column, columns)
+		if (string_equal((*column)->name, name))
+			return true;
+	return false;
+}
+
+static const struct column *column_abbreviated(const char *name)
+{
+	AUTO_BUFFER known = {0};
+
+	for (size_t i = 0; i < ARRAY_SIZE(all_columns); i++) {
+		if (strncasecmp(all_columns[i].name, name, strlen(name)) == 0)
+			return &all_columns[i];
+		buffer_add_format(&known, "%s%s", i ? ", " : "", all_columns[i].name);
+	}
+	error("there is no sort key '%s'; the keys are %s", name, buffer_string(&known));
+	return NULL;
+}
+
+int columns_parse(column_vec *columns, const char *list)
+{
+	AUTO_FREE char *copy = string_copy(list);
+
+	for (char *rest = copy, *name; (name = strsep(&rest, ", "));) {
+		const struct column *column = *name ? column_abbreviated(name) : NULL;
+
+		if (*name && !column)
+			return -1;
+		if (column && !columns_have(columns, column->name))
+			vec_push(columns, column);
+	}
+	return 0;
+}

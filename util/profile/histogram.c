@@ -1,0 +1,295 @@
+#include "profile/histogram.h"
+
+#include "base/text.h"
+
+enum { MAX_COLUMNS = 32 };
+
+struct builder {
+	struct histogram *histogram;
+	const struct profile *profile;
+	struct interner contexts, places;
+	VEC(struct subject) context_subjects;
+	u32_vec place_of_site; /* plus one; 0 until it is needed */
+	VEC(struct {
+		u32 root_plus_one, call;
+	}) call_of_stack;	 /* where each stack of frames went under the last root that it was seen with */
+	u32_vec parent_of_stack; /* site id plus one; 0 for none */
+	u32_vec missing;
+};
+
+static u32 intern_values(struct interner *interner, const column_vec *columns, enum column_kind kind,
+			 const struct subject *subject)
+{
+	u64 values[MAX_COLUMNS];
+	size_t count = 0;
+
+	vec_each (column, columns)
+		if ((*column)->kind == kind)
+			values[count++] = (*column)->value(subject);
+	return intern(interner, values, count * sizeof(*values));
+}
+
+static void *zeroed(struct arena *arena, size_t size)
+{
+	return memset(arena_alloc(arena, size), 0, size);
+}
+
+static u32 entry_for(struct builder *builder, u32 context, u32 site_id)
+{
+	struct histogram *histogram = builder->histogram;
+	struct subject subject = builder->context_subjects.at[context];
+	u32 *place = &builder->place_of_site.at[site_id];
+
+	subject.site = &builder->profile->sites.table.at[site_id];
+	/* What the filter leaves out must not add to a line that is shown, though the columns may not tell them apart.
+	 */
+	if (!*place)
+		*place = 1 + 2 * intern_values(&builder->places, &builder->profile->order, COLUMN_OF_SITE, &subject) +
+			 subject.site->admitted;
+
+	struct entry *entry = table_get(&histogram->entries, {context, *place});
+
+	if (!entry->self) {
+		entry->subject = subject;
+		entry->admitted = subject.site->admitted;
+		entry->self = zeroed(&histogram->arena, histogram->view->members * sizeof(*entry->self));
+		entry->children = zeroed(&histogram->arena, histogram->view->members * sizeof(*entry->children));
+		entry->first_call = entry->calls_on_path = entry->depth = NO_CALL;
+	}
+	return table_id(&histogram->entries, entry);
+}
+
+/* `context` is unused for a root. */
+static u32 call_for(struct builder *builder, u32 parent, u32 item, u32 context)
+{
+	struct histogram *histogram = builder->histogram;
+	u32 id = stack_table_push(&histogram->tree, parent, item);
+
+	if (id < histogram->calls.count)
+		return id;
+
+	struct call call = {.first_child = NO_CALL, .next_sibling = NO_CALL, .entry = NO_CALL};
+
+	if (parent != NO_STACK) {
+		call.entry = entry_for(builder, context, item);
+		call.next_sibling = histogram->calls.at[parent].first_child;
+		histogram->calls.at[parent].first_child = id;
+	}
+	vec_push(&histogram->calls, call);
+	return id;
+}
+
+static u32 call_for_stack(struct builder *builder, u32 root, u32 context, u32 stack)
+{
+	const struct stack_node *nodes = builder->profile->tally.stacks.nodes.at;
+
+	builder->missing.count = 0;
+	for (; stack != NO_STACK && builder->call_of_stack.at[stack].root_plus_one != root + 1;
+	     stack = nodes[stack].key.parent)
+		vec_push(&builder->missing, stack);
+
+	u32 call = stack == NO_STACK ? root : builder->call_of_stack.at[stack].call;
+
+	while (builder->missing.count) {
+		stack = builder->missing.at[--builder->missing.count];
+		call = call_for(builder, call, builder->profile->sites.of_frame.at[nodes[stack].key.item], context);
+		builder->call_of_stack.at[stack].root_plus_one = root + 1;
+		builder->call_of_stack.at[stack].call = call;
+	}
+	return call;
+}
+
+/* The match that a reader of the call graph meets first: the outermost in caller order, else the innermost. */
+static void find_parents(struct builder *builder)
+{
+	const struct profile *profile = builder->profile;
+	AUTO_VEC VEC(bool) matches = {0};
+
+	vec_each (site, &profile->sites.table)
+		vec_push(&matches, site->frame.symbol && regexec(&profile->parent_pattern,
+								 symbol_name(site->frame.symbol), 0, NULL, 0) == 0);
+	for (size_t i = 0; matches.at && i < profile->tally.stacks.nodes.count; i++) {
+		const struct stack_node *node = &profile->tally.stacks.nodes.at[i];
+		u32 site = profile->sites.of_frame.at[node->key.item];
+		u32 above = node->key.parent == NO_STACK ? 0 : builder->parent_of_stack.at[node->key.parent];
+
+		builder->parent_of_stack.at[i] =
+			matches.at[site] && !(above && profile->options.graph.order == ORDER_CALLER) ? site + 1 : above;
+	}
+}
+
+static void add_row(struct builder *builder, const struct row *row, u32 member)
+{
+	struct histogram *histogram = builder->histogram;
+	const struct profile *profile = builder->profile;
+	const struct sites *sites = &profile->sites;
+	u32 site = sites->of_frame.at[row->key.frame];
+	u32 parent = profile->has_parent_pattern && row->key.stack != NO_STACK ?
+			     builder->parent_of_stack.at[row->key.stack] :
+			     0;
+	struct subject subject = {
+		.row = &row->key,
+		.other_site = &sites->table.at[sites->of_frame.at[row->key.other_frame]],
+		.parent = parent ? &sites->table.at[parent - 1] : NULL,
+		.threads = &profile->replay->session.threads,
+		.verbose = profile->options.verbose,
+		.nanoseconds = profile->options.nanoseconds,
+	};
+
+	if (profile->has_parent_pattern && profile->options.exclude_other && !parent)
+		return;
+
+	u32 context = intern_values(&builder->contexts, &profile->order, COLUMN_OF_SAMPLE, &subject);
+
+	if (context == builder->context_subjects.count)
+		vec_push(&builder->context_subjects, subject);
+
+	u32 root = call_for(builder, NO_STACK, context * histogram->view->members + member, context);
+	u32 call = call_for_stack(builder, root, context, row->key.stack);
+
+	/* A chain may lack the sample's own function: it can be missing, or hold only the user's part. */
+	if (call == root || histogram->tree.nodes.at[call].key.item != site)
+		call = call_for(builder, call, site, context);
+	weight_add(&histogram->calls.at[call].self, row->weight);
+	weight_add(&histogram->entries.at[histogram->calls.at[call].entry].self[member], row->weight);
+}
+
+static void enter_call(struct histogram *histogram, u32 id, u32 member, u32 depth)
+{
+	struct call *call = &histogram->calls.at[id];
+	struct entry *entry = &histogram->entries.at[call->entry];
+
+	call->outer = entry->calls_on_path;
+	entry->calls_on_path = id;
+	entry->depth = MIN(entry->depth, depth);
+	/* A recursive call is in its outer call's total already. */
+	if (call->outer == NO_CALL)
+		entry->children[member] += call->total.period;
+	if (member == 0) {
+		call->next_of_entry = entry->first_call;
+		entry->first_call = id;
+	}
+}
+
+static void sum_under_root(struct histogram *histogram, u32 root)
+{
+	const struct call *calls = histogram->calls.at;
+	u32 member = histogram->tree.nodes.at[root].key.item % histogram->view->members;
+
+	for (u32 id = calls[root].first_child, depth = 0; id != NO_CALL && id != root;) {
+		enter_call(histogram, id, member, depth++);
+		if (calls[id].first_child != NO_CALL) {
+			id = calls[id].first_child;
+			continue;
+		}
+		for (bool left = false; !left && id != root; depth--) {
+			histogram->entries.at[calls[id].entry].calls_on_path = calls[id].outer;
+			left = calls[id].next_sibling != NO_CALL;
+			id = left ? calls[id].next_sibling : histogram->tree.nodes.at[id].key.parent;
+		}
+	}
+}
+
+static void sum_calls(struct histogram *histogram)
+{
+	for (size_t id = histogram->calls.count; id--;) {
+		struct call *call = &histogram->calls.at[id];
+		u32 parent = histogram->tree.nodes.at[id].key.parent;
+
+		weight_add(&call->total, call->self);
+		if (parent != NO_STACK)
+			weight_add(&histogram->calls.at[parent].total, call->total);
+		else
+			sum_under_root(histogram, (u32)id);
+	}
+}
+
+static int compare_lines(const void *a, const void *b, void *context)
+{
+	const struct entry *first = *(const struct entry *const *)a, *second = *(const struct entry *const *)b;
+	const struct histogram *histogram = context;
+	const column_vec *columns = &histogram->profile->order;
+	int order = 0;
+
+	for (size_t i = 0; i < columns->count && !order; i++) {
+		const struct column *column = columns->at[i];
+		size_t name_at = column->is_symbol ? strlen("[.] ") : 0;
+
+		if (column_is_weight(column))
+			for (u32 member = 0; member < histogram->view->members && !order; member++)
+				order = COMPARE(entry_weight(second, column->kind, member),
+						entry_weight(first, column->kind, member));
+		else if (column->numeric)
+			order = COMPARE(column->value(&first->subject), column->value(&second->subject));
+		else
+			order = strcmp(first->cells[i] + name_at, second->cells[i] + name_at);
+		if (column->kind == COLUMN_CHILDREN && !order)
+			order = COMPARE(first->depth, second->depth);
+	}
+	return order ?: COMPARE(first, second);
+}
+
+static bool has_own_samples(const struct histogram *histogram, const struct entry *entry)
+{
+	for (u32 member = 0; member < histogram->view->members; member++)
+		if (entry->self[member].samples)
+			return true;
+	return false;
+}
+
+static void make_lines(struct histogram *histogram)
+{
+	const column_vec *columns = &histogram->profile->order;
+	AUTO_BUFFER text = {0};
+
+	vec_each (entry, &histogram->entries) {
+		if (!entry->admitted ||
+		    (!profile_has_children(histogram->profile) && !has_own_samples(histogram, entry)))
+			continue;
+		entry->cells = zeroed(&histogram->arena, columns->count * sizeof(*entry->cells));
+		for (size_t i = 0; i < columns->count; i++, text.size = 0) {
+			if (column_is_weight(columns->at[i]))
+				continue;
+			columns->at[i]->format(&text, &entry->subject);
+			entry->cells[i] = arena_copy(&histogram->arena, text.at, text.size);
+		}
+		vec_push(&histogram->lines, entry);
+	}
+	if (histogram->lines.count)
+		qsort_r(histogram->lines.at, histogram->lines.count, vec_item_size(&histogram->lines), compare_lines,
+			histogram);
+}
+
+void histogram_build(struct histogram *histogram, const struct profile *profile, const struct view *view)
+{
+	struct builder builder = {histogram, profile};
+
+	*histogram = (struct histogram){.profile = profile, .view = view};
+	vec_grow_zeroed(&builder.place_of_site, profile->sites.table.count);
+	vec_grow_zeroed(&builder.call_of_stack, profile->tally.stacks.nodes.count);
+	if (profile->has_parent_pattern) {
+		vec_grow_zeroed(&builder.parent_of_stack, profile->tally.stacks.nodes.count);
+		find_parents(&builder);
+	}
+	vec_each (row, &profile->tally.rows)
+		if (view->member_of[row->key.event] != NOT_IN_VIEW)
+			add_row(&builder, row, (u32)view->member_of[row->key.event]);
+	interner_release(&builder.contexts);
+	interner_release(&builder.places);
+	vec_release(&builder.context_subjects);
+	vec_release(&builder.place_of_site);
+	vec_release(&builder.call_of_stack);
+	vec_release(&builder.parent_of_stack);
+	vec_release(&builder.missing);
+	sum_calls(histogram);
+	make_lines(histogram);
+}
+
+void histogram_release(struct histogram *histogram)
+{
+	table_release(&histogram->entries);
+	vec_release(&histogram->lines);
+	stack_table_release(&histogram->tree);
+	vec_release(&histogram->calls);
+	arena_release(&histogram->arena);
+}

@@ -1,0 +1,54 @@
+/* A recording, counted and named: what a report is made from. */
+#pragma once
+
+#include "profile/columns.h"
+#include "profile/views.h"
+
+#include <regex.h>
+
+enum graph_style { GRAPH_ABSOLUTE, GRAPH_FRACTAL, GRAPH_FLAT, GRAPH_FOLDED, GRAPH_NONE };
+enum graph_order { ORDER_DEFAULT, ORDER_CALLER, ORDER_CALLEE };
+enum graph_value { VALUE_PERCENT, VALUE_PERIOD, VALUE_COUNT };
+
+struct graph_options {
+	enum graph_style style;
+	enum graph_order order;
+	enum graph_value value;
+	double threshold; /* percent */
+	u64 limit;	  /* branches shown at each fork; 0 for all */
+	bool asked_for;
+};
+
+struct profile_options {
+	const char *sort, *fields;
+	const char *parent_pattern;
+	const char *time_slice;
+	struct graph_options graph;
+	enum choice children, grouping, branches;
+	u64 max_stack; /* 0 for no limit */
+	bool show_samples, show_period, exclude_other, memory, nanoseconds, verbose;
+};
+
+/* Takes a struct graph_options: -g's "graph,0.5,caller". */
+option_setter graph_options_set;
+
+struct profile {
+	struct profile_options options; /* with every default settled */
+	struct replay *replay;
+	column_vec shown, order;
+	regex_t parent_pattern;
+	bool has_parent_pattern;
+	struct tally tally;
+	struct sites sites;
+	view_vec views;
+	struct arena arena;
+};
+
+/* Reads the whole replay. Release the profile even after a failure. */
+int profile_build(struct profile *profile, const struct profile_options *options, struct replay *replay);
+void profile_release(struct profile *profile);
+
+static inline bool profile_has_children(const struct profile *profile)
+{
+	return profile->options.children == CHOICE_YES;
+}

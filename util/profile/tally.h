@@ -1,0 +1,65 @@
+/* Counts samples by integers alone. Names come later, once for each distinct frame. */
+#pragma once
+
+#include "profile/stack-table.h"
+#include "session/replay.h"
+
+/* What samples are told apart by, beyond their event and frame. The rest of a row's key is zero. */
+enum tally_detail {
+	BY_COMM = 1 << 0,
+	BY_PID = 1 << 1,
+	BY_TID = 1 << 2,
+	BY_CPU = 1 << 3,
+	BY_TIME = 1 << 4,
+	BY_STACK = 1 << 5,
+	BY_DATA = 1 << 6,
+	BY_BRANCH = 1 << 7, /* each branch of a sample counts once, in place of the sample */
+};
+
+struct weight {
+	u64 period, samples;
+};
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+	sum->period += more.period;
+	sum->samples += more.samples;
+}
+
+static inline struct weight weight_less(struct weight whole, struct weight part)
+{
+	return (struct weight){whole.period - part.period, whole.samples - part.samples};
+}
+
+struct row {
+	struct row_key {
+		u64 time; /* the start of its slice */
+		u32 event, comm;
+		s32 pid, tid, cpu;
+		u32 frame;	 /* where the sample was, or where the branch came from */
+		u32 other_frame; /* the data address, or where the branch went */
+		u32 stack;
+		u32 branch_cycles, branch_prediction;
+	} key;
+	struct weight weight;
+};
+
+struct tally_options {
+	unsigned details;
+	u64 time_slice;
+	size_t max_stack;
+	bool by_cost; /* weigh by the sample's weight, such as a load's latency, rather than its period */
+};
+
+/* Zero-initialise, and set the options. */
+struct tally {
+	struct tally_options options;
+	TABLE(struct row) rows;
+	struct stack_table stacks; /* of frames */
+	VEC(struct weight) totals; /* by event; these include samples that the filter's names left out */
+	u32_vec chain;
+};
+
+/* Counts all the replay's samples. */
+void tally_replay(struct tally *tally, struct replay *replay);
+void tally_release(struct tally *tally);

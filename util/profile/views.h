@@ -1,0 +1,20 @@
+/* Which events a report shows together. A view is one table, with a set of weight columns for each member. */
+#pragma once
+
+#include "profile/tally.h"
+
+enum { NOT_IN_VIEW = -1 };
+
+struct view {
+	const char *title;
+	u32 members;
+	int *member_of;	       /* by event index. The kinds of core of a hybrid CPU make up one member. */
+	struct weight *totals; /* by member */
+	struct weight total;
+};
+
+typedef VEC(struct view) view_vec;
+
+/* Views with no samples are left out. `grouping` is --group: by default, groups that were recorded as such. */
+void views_build(view_vec *views, struct arena *arena, const struct recording *recording, const struct tally *tally,
+		 enum choice grouping);

@@ -1,0 +1,34 @@
+/* Standard output: buffered, paged and coloured on a terminal, and ended quietly when its reader goes away. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/options.h"
+#include "base/progress.h"
+
+/* Zero-initialise. */
+struct output {
+	struct buffer text;	   /* callers append to it */
+	struct progress *progress; /* cleared before anything is shown; may be NULL */
+	enum choice colour;
+	bool unpaged, started;
+};
+
+/* Writes all the text. Exits if it cannot. */
+void output_flush(struct output *output);
+
+/* Call between pieces of a long output. */
+static inline void output_flush_if_full(struct output *output)
+{
+	if (output->text.size >= 128 * KIB)
+		output_flush(output);
+}
+
+/* Flushes, and waits for the pager. */
+void output_finish(struct output *output);
+
+#define AUTO_OUTPUT AUTO(output_finish) struct output
+
+/* Takes an enum choice: always, never or auto. */
+option_setter output_set_colour;
+/* Adds text, in the colour for a share of `percent`. */
+void output_add_heat(struct output *output, double percent, const char *text);

@@ -1,0 +1,208 @@
+#include "ui/report-text.h"
+
+#include "base/text.h"
+#include "ui/graph-text.h"
+
+#include <stdio.h>
+
+struct shown_column {
+	const struct column *column;
+	const char *heading;
+	size_t cell; /* its position among an entry's cells */
+	ptrdiff_t width;
+};
+
+struct table {
+	struct output *output;
+	const struct report_text_options *options;
+	const struct histogram *histogram;
+	VEC(struct shown_column) columns;
+	const char *gap;
+};
+
+static ptrdiff_t text_width(const char *text)
+{
+	ptrdiff_t width = 0;
+
+	for (; *text; text++)
+		width += (*text & 0xc0) != 0x80;
+	return width;
+}
+
+/* The one name that a filter allows in this column, which then says nothing; or NULL. */
+static const char *sole_name(const struct profile *profile, const struct column *column)
+{
+	const struct filter *filter = &profile->replay->filter;
+	const string_vec *names = string_equal(column->name, "comm")   ? &filter->comms :
+				  string_equal(column->name, "dso")    ? &filter->dsos :
+				  string_equal(column->name, "symbol") ? &filter->symbols :
+									 NULL;
+
+	return names && names->count == 1 && !string_equal(names->at[0], "[kernel]") ? names->at[0] : NULL;
+}
+
+static bool is_elided(const struct profile *profile, const struct column *column)
+{
+	vec_each (other, &profile->shown)
+		if (!column_is_weight(*other) && !sole_name(profile, *other))
+			return sole_name(profile, column);
+	return false;
+}
+
+static void lay_out(struct table *table)
+{
+	const struct histogram *histogram = table->histogram;
+	const struct profile *profile = histogram->profile;
+
+	vec_each (each, &profile->shown) {
+		const struct column *column = *each;
+		struct shown_column shown = {column, column->heading, 0, column->least_width};
+
+		if (is_elided(profile, column))
+			continue;
+		while (profile->order.at[shown.cell] != column)
+			shown.cell++;
+		if (column->kind == COLUMN_OVERHEAD && profile_has_children(profile))
+			shown.heading = "Self";
+		if (column_is_weight(column))
+			shown.width *= histogram->view->members;
+		shown.width = MAX(shown.width, text_width(shown.heading));
+		for (size_t i = 0; !column_is_weight(column) && i < histogram->lines.count; i++) {
+			ptrdiff_t width = text_width(histogram->lines.at[i]->cells[shown.cell]);
+
+			shown.width = MAX(shown.width, width);
+		}
+		vec_push(&table->columns, shown);
+	}
+}
+
+static void add_headings(const struct table *table)
+{
+	const struct view *view = table->histogram->view;
+	struct buffer *text = &table->output->text;
+	u64 samples = view->total.samples;
+	const char *unit = " KMG";
+
+	for (; samples > 1000 && unit[1]; unit++)
+		samples /= 1000;
+	buffer_add_format(text, "# Samples: %" PRIu64 "%c of event%s '%s'\n# Event count (approx.): %" PRIu64 "\n#\n",
+			  samples, *unit, view->members > 1 ? "s" : "", view->title, view->total.period);
+	vec_each (shown, &table->columns)
+		buffer_add_format(text, "%s%*s", shown == table->columns.at ? "# " : table->gap,
+				  (int)(column_is_weight(shown->column) ? shown->width : -shown->width),
+				  shown->heading);
+	buffer_add_char(text, '\n');
+	if (table->options->separator)
+		return;
+	vec_each (shown, &table->columns) {
+		buffer_add_string(text, shown == table->columns.at ? "# " : table->gap);
+		buffer_add_repeated(text, '.', shown->width);
+	}
+	buffer_add_string(text, "\n#\n");
+}
+
+/* Returns the width that it took. */
+static ptrdiff_t add_weights(const struct table *table, const struct column *column, const struct entry *entry)
+{
+	const struct view *view = table->histogram->view;
+	int width = table->options->separator ? 0 : column->least_width - 1;
+	ptrdiff_t used = 0;
+
+	for (u32 member = 0; member < view->members; member++) {
+		u64 weight = entry_weight(entry, column->kind, member);
+		bool share = column->kind == COLUMN_CHILDREN || column->kind == COLUMN_OVERHEAD;
+		double percent = share ? percent_of(weight, view->totals[member].period) : 0;
+		char cell[48];
+
+		if (share)
+			used += snprintf(cell, sizeof(cell), " %*.2f%%", MAX(width - 1, 0), percent);
+		else
+			used += snprintf(cell, sizeof(cell), " %*" PRIu64, width, weight);
+		output_add_heat(table->output, percent, cell);
+	}
+	return used;
+}
+
+static ptrdiff_t add_cell(const struct table *table, const char *cell)
+{
+	struct buffer *text = &table->output->text;
+	const char *separator = table->options->separator;
+	size_t start = text->size;
+
+	buffer_add_string(text, cell);
+	for (char *at = buffer_string(text) + start; separator && *separator && (at = strstr(at, separator)); at++)
+		*at = '.';
+	return text_width(cell);
+}
+
+static void add_line(const struct table *table, const struct entry *entry)
+{
+	struct buffer *text = &table->output->text;
+
+	vec_each (shown, &table->columns) {
+		const struct column *column = shown->column;
+
+		if (shown != table->columns.at || !table->options->separator)
+			buffer_add_string(text, table->gap);
+
+		ptrdiff_t used = column_is_weight(column) ? add_weights(table, column, entry) :
+							    add_cell(table, entry->cells[shown->cell]);
+
+		if (!column->is_symbol || shown != vec_last(&table->columns))
+			buffer_add_repeated(text, ' ', shown->width - used);
+	}
+	buffer_add_char(text, '\n');
+}
+
+static void print_view(struct table *table)
+{
+	const struct histogram *histogram = table->histogram;
+	struct call_graph graph;
+
+	lay_out(table);
+	if (!table->options->quiet)
+		add_headings(table);
+	call_graph_init(&graph, histogram);
+	vec_each (line, &histogram->lines) {
+		if (percent_of(entry_period(histogram, *line), histogram->view->totals[0].period) <
+		    table->options->percent_limit)
+			continue;
+		add_line(table, *line);
+		if (histogram->profile->options.graph.style != GRAPH_NONE)
+			graph_text_add(table->output, &graph, *line);
+		output_flush_if_full(table->output);
+	}
+	call_graph_release(&graph);
+	buffer_add_string(&table->output->text, "\n\n");
+}
+
+static void add_preamble(struct buffer *text, const struct profile *profile, bool header_shown)
+{
+	static const char *const filtered[] = {"dso", "comm", "symbol"};
+
+	if (!header_shown)
+		buffer_add_string(
+			text,
+			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
+	for (size_t i = 0; i < ARRAY_SIZE(filtered); i++)
+		if (columns_have(&profile->shown, filtered[i]) && sole_name(profile, column_named(filtered[i])))
+			buffer_add_format(text, "# %s: %s\n", filtered[i],
+					  sole_name(profile, column_named(filtered[i])));
+	buffer_add_format(text, "#\n# Total Lost Samples: %" PRIu64 "\n#\n", replay_lost_samples(profile->replay));
+}
+
+void report_text_print(struct output *output, const struct profile *profile, const struct report_text_options *options)
+{
+	if (!options->quiet)
+		add_preamble(&output->text, profile, options->header);
+	vec_each (view, &profile->views) {
+		struct histogram histogram;
+		struct table table = {output, options, &histogram,
+				      .gap = options->separator ? options->separator : "  "};
+
+		histogram_build(&histogram, profile, view);
+		print_view(&table);
+		vec_release(&table.columns);
+		histogram_release(&histogram);
+	}
+}

@@ -1,0 +1,14 @@
+/* `perf report --stdio`, in upstream's layout. */
+#pragma once
+
+#include "profile/profile.h"
+#include "ui/output.h"
+
+struct report_text_options {
+	const char *separator; /* between fields, or NULL for a table */
+	double percent_limit;
+	bool quiet;  /* lines only */
+	bool header; /* the recording's header has been shown */
+};
+
+void report_text_print(struct output *output, const struct profile *profile, const struct report_text_options *options);

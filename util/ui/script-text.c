@@ -1,0 +1,368 @@
+#include "ui/script-text.h"
+
+#include "base/text.h"
+#include "ui/record-text.h"
+
+enum { ADDRESS_WIDTH = 16, COMM_WIDTH = 16 };
+
+/* A frame as a line of a call chain: "\t", its address, " symbol+0x12 (dso)", "\n". It is made once. */
+struct frame_text {
+	const char *line;
+	u32 size;
+	enum { UNCHECKED, ADMITTED, LEFT_OUT } verdict;
+};
+
+/* How one event's samples are printed. */
+struct event_layout {
+	unsigned fields;
+	bool chains;
+	size_t style; /* which texts its frames use */
+};
+
+enum { FRAME_STYLES = 8 }; /* the combinations of sym, symoff and dso */
+
+struct script {
+	struct buffer *text;
+	struct replay *replay;
+	const struct script_options *options;
+	VEC(struct event_layout) layouts;
+	int event_width;
+	VEC(struct frame_text) frame_texts[FRAME_STYLES];
+	u32_vec chain;
+	struct buffer scratch;
+	struct arena arena;
+};
+
+static void add_symbol(struct buffer *text, const struct frame *frame, bool with_offset)
+{
+	buffer_add_string(text, frame->symbol ? symbol_name(frame->symbol) : "[unknown]");
+	if (frame->symbol && with_offset) {
+		buffer_add_string(text, "+0x");
+		buffer_add_hex(text, frame->address - frame->symbol->start, 0, ' ');
+	}
+}
+
+static void make_frame_text(struct script *script, struct frame_text *made, u32 id, unsigned fields)
+{
+	const struct frame *frame = frames_named(&script->replay->frames, id);
+	struct buffer *line = &script->scratch;
+
+	line->size = 0;
+	buffer_add_char(line, '\t');
+	buffer_add_hex(line, frame->key.offset + (frame->dso->kind == DSO_MODULE ? frame->dso->base : 0), ADDRESS_WIDTH,
+		       ' ');
+	if (fields & FIELD_SYM) {
+		buffer_add_char(line, ' ');
+		add_symbol(line, frame, fields & FIELD_SYMOFF);
+	}
+	if (fields & FIELD_DSO) {
+		buffer_add_string(line, " (");
+		buffer_add_string(line, frame->dso->long_name);
+		buffer_add_char(line, ')');
+	}
+	buffer_add_char(line, '\n');
+	made->line = arena_copy(&script->arena, line->at, line->size);
+	made->size = (u32)line->size;
+}
+
+ALWAYS_INLINE struct frame_text *frame_text(struct script *script, const struct event_layout *layout, u32 id)
+{
+	vec_grow_zeroed(&script->frame_texts[layout->style], id + 1);
+
+	struct frame_text *text = &script->frame_texts[layout->style].at[id];
+
+	if (unlikely(!text->line))
+		make_frame_text(script, text, id, layout->fields);
+	return text;
+}
+
+/* An address as it was at run time, and what follows the address in its frame's line. */
+static void add_place(struct script *script, const struct event_layout *layout, u64 address, u32 frame)
+{
+	const struct frame_text *text = frame_text(script, layout, frame);
+
+	buffer_add_hex(script->text, address, ADDRESS_WIDTH, ' ');
+	buffer_add(script->text, text->line + 1 + ADDRESS_WIDTH, text->size - 2 - ADDRESS_WIDTH);
+}
+
+static const struct event_layout *layout_of(struct script *script, const struct event *event)
+{
+	const struct recording *recording = script->replay->recording;
+
+	while (unlikely(script->layouts.count < recording->events.count)) {
+		const struct event *next = recording->events.at[script->layouts.count];
+		unsigned fields = field_choices_for(&script->options->fields, next);
+		bool chains = fields & FIELD_IP && next->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
+			      !script->options->hide_chains;
+
+		vec_push(&script->layouts, {fields, chains, fields / FIELD_SYM % FRAME_STYLES});
+	}
+	return &script->layouts.at[event->index];
+}
+
+static void add_id(struct buffer *text, s32 id, int width)
+{
+	size_t start = text->size;
+
+	if (id < 0)
+		buffer_add_format(text, "%*d", width, id);
+	else
+		buffer_add_decimal(text, (u64)id, MAX(width, 0), ' ');
+	buffer_add_repeated(text, ' ', -width - (ptrdiff_t)(text->size - start));
+}
+
+static void add_misc(struct buffer *text, const struct record_header *header)
+{
+	static const char *const modes[] = {"", "K", "U", "H", "G", "g", "", ""};
+	bool switches = header->type == PERF_RECORD_SWITCH || header->type == PERF_RECORD_SWITCH_CPU_WIDE;
+	const char *flag = header->type == PERF_RECORD_COMM ? "E" :
+			   switches ? header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? "Sp" : "S" :
+				      "M";
+	const char *mode = modes[record_cpumode(header)];
+
+	/* One bit means exec, switch out or data mapping, by the record's type. */
+	buffer_add_format(text, "%s%-*s", mode, 6 - (int)strlen(mode),
+			  header->misc & PERF_RECORD_MISC_MMAP_DATA ? flag : "");
+}
+
+static void add_start(struct script *script, const struct event_layout *layout, const struct replay_item *item)
+{
+	const struct sample *sample = &item->sample;
+	struct buffer *text = script->text;
+	unsigned fields = layout->fields;
+
+	if (fields & FIELD_COMM) {
+		const struct interned *comm = &script->replay->session.threads.comms.items.at[item->thread->comm];
+
+		buffer_add_repeated(text, ' ', layout->chains ? 0 : COMM_WIDTH - (ptrdiff_t)comm->size);
+		buffer_add(text, comm->bytes, comm->size);
+		buffer_add_char(text, ' ');
+	}
+	if (fields & FIELD_PID) {
+		add_id(text, sample->pid, 5);
+		buffer_add_char(text, fields & FIELD_TID ? '/' : ' ');
+	}
+	if (fields & FIELD_TID) {
+		add_id(text, sample->tid, fields & FIELD_PID ? -5 : 5);
+		buffer_add_char(text, ' ');
+	}
+	if (fields & FIELD_CPU) {
+		buffer_add_char(text, '[');
+		if (sample->cpu < 0)
+			buffer_add_format(text, "%03d", sample->cpu);
+		else
+			buffer_add_decimal(text, (u64)sample->cpu, 3, '0');
+		buffer_add_string(text, "] ");
+	}
+	if (fields & FIELD_MISC)
+		add_misc(text, item->record->header);
+	if (fields & FIELD_TIME) {
+		bool fine = script->options->nanoseconds;
+
+		buffer_add_decimal(text, sample->time / NS_PER_SECOND, 5, ' ');
+		buffer_add_char(text, '.');
+		buffer_add_decimal(text, fine ? sample->time % NS_PER_SECOND : sample->time % NS_PER_SECOND / NS_PER_US,
+				   fine ? 9 : 6, '0');
+		buffer_add_string(text, ": ");
+	}
+}
+
+static void add_event_name(struct script *script, const struct event *event)
+{
+	/* In a stream the names may come after the events, but not after the samples. */
+	if (unlikely(!script->event_width))
+		vec_each (each, &script->replay->recording->events)
+			script->event_width = MAX(script->event_width, (int)strlen((*each)->name));
+	buffer_add_repeated(script->text, ' ', script->event_width - (ptrdiff_t)strlen(event->name));
+	buffer_add_string(script->text, event->name);
+	buffer_add_string(script->text, ": ");
+}
+
+static void add_data_address(struct script *script, const struct event_layout *layout, const struct replay_item *item)
+{
+	const struct perf_event_attr *attr = &item->sample.event->attr;
+	u64 address = item->sample.address;
+	bool faults = attr->config == PERF_COUNT_SW_PAGE_FAULTS || attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		      attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+
+	if (attr->type == PERF_TYPE_SOFTWARE && faults)
+		add_place(script, layout, address, frames_at_data(&script->replay->frames, item->thread, address));
+	else
+		buffer_add_hex(script->text, address, ADDRESS_WIDTH, ' ');
+}
+
+static void add_branch_end(struct script *script, const struct event_layout *layout, const struct thread *thread,
+			   u64 address)
+{
+	struct frames *frames = &script->replay->frames;
+	const struct frame *frame =
+		frames_named(frames, frames_at(frames, thread, cpumode_of_address(address), address));
+
+	if (layout->fields & FIELD_BRSTACK)
+		buffer_add_format(script->text, "0x%" PRIx64, address);
+	else
+		add_symbol(script->text, frame, true);
+	if (layout->fields & FIELD_DSO)
+		buffer_add_format(script->text, "(%s)", frame->dso->long_name);
+	buffer_add_char(script->text, '/');
+}
+
+static void add_branches(struct script *script, const struct event_layout *layout, const struct replay_item *item)
+{
+	static const char *const kinds[16] = {"",    "COND",	"UNCOND", "IND",       "CALL",	   "IND_CALL",
+					      "RET", "SYSCALL", "SYSRET", "COND_CALL", "COND_RET", "ERET",
+					      "IRQ", "SERROR",	"NO_TX",  ""};
+
+	for (u32 i = 0; i < item->sample.branch_count; i++) {
+		const struct branch *branch = &item->sample.branches[i];
+
+		buffer_add_string(script->text, layout->fields & FIELD_BRSTACK ? " " : "");
+		add_branch_end(script, layout, item->thread, branch->from);
+		add_branch_end(script, layout, item->thread, branch->to);
+		buffer_add_format(script->text, "%c/%c/%c/%u/%s ", branch_prediction(branch),
+				  branch->flags & BIT(2) ? 'X' : '-', branch->flags & BIT(3) ? 'A' : '-',
+				  branch_cycles(branch), kinds[branch->flags >> 20 & 15]);
+	}
+}
+
+static void add_chain(struct script *script, const struct event_layout *layout, const struct replay_item *item)
+{
+	frames_of_chain(&script->replay->frames, item->thread, &item->sample, script->options->max_stack ?: SIZE_MAX,
+			&script->chain);
+	buffer_add_char(script->text, '\n');
+	vec_each (id, &script->chain) {
+		const struct frame_text *text = frame_text(script, layout, *id);
+
+		buffer_add(script->text, text->line, text->size);
+	}
+}
+
+static bool admits_frame(struct script *script, const struct event_layout *layout, u32 id)
+{
+	struct frame_text *text = frame_text(script, layout, id);
+
+	if (text->verdict == UNCHECKED)
+		text->verdict =
+			filter_admits_frame(&script->replay->filter, frames_named(&script->replay->frames, id)) ?
+				ADMITTED :
+				LEFT_OUT;
+	return text->verdict == ADMITTED;
+}
+
+static void add_sample(struct script *script, const struct replay_item *item)
+{
+	const struct sample *sample = &item->sample;
+	const struct event_layout *layout = layout_of(script, sample->event);
+	struct frames *frames = &script->replay->frames;
+	unsigned fields = layout->fields;
+
+	if (!fields || (filter_has_frames(&script->replay->filter) &&
+			!admits_frame(script, layout, frames_at(frames, item->thread, sample->cpumode, sample->ip))))
+		return;
+	add_start(script, layout, item);
+	if (fields & FIELD_PERIOD) {
+		buffer_add_decimal(script->text, sample->period, 10, ' ');
+		buffer_add_char(script->text, ' ');
+	}
+	if (fields & FIELD_EVENT)
+		add_event_name(script, sample->event);
+	if (fields & FIELD_ADDR)
+		add_data_address(script, layout, item);
+	if (fields & FIELD_WEIGHT)
+		buffer_add_decimal(script->text, sample->weight, 16, ' ');
+	if (layout->chains) {
+		add_chain(script, layout, item);
+	} else if (fields & FIELD_IP) {
+		buffer_add_char(script->text, ' ');
+		add_place(script, layout, sample->ip, frames_at(frames, item->thread, sample->cpumode, sample->ip));
+	}
+	if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM))
+		add_branches(script, layout, item);
+	buffer_add_char(script->text, '\n');
+}
+
+static bool is_shown(const struct script_options *options, u32 type)
+{
+	const bool by_type[] = {
+		[PERF_RECORD_COMM] = options->show_tasks,
+		[PERF_RECORD_FORK] = options->show_tasks,
+		[PERF_RECORD_EXIT] = options->show_tasks,
+		[PERF_RECORD_MMAP] = options->show_mappings,
+		[PERF_RECORD_MMAP2] = options->show_mappings,
+		[PERF_RECORD_SWITCH] = options->show_switches,
+		[PERF_RECORD_SWITCH_CPU_WIDE] = options->show_switches,
+		[PERF_RECORD_LOST] = options->show_lost,
+		[PERF_RECORD_NAMESPACES] = options->show_namespaces,
+		[PERF_RECORD_KSYMBOL] = options->show_bpf,
+		[PERF_RECORD_BPF_EVENT] = options->show_bpf,
+		[PERF_RECORD_CGROUP] = options->show_cgroups,
+		[PERF_RECORD_TEXT_POKE] = options->show_text_pokes,
+	};
+
+	return type < ARRAY_SIZE(by_type) && by_type[type];
+}
+
+/* The thread that a record is about, which need not be the one that was running. */
+static struct thread *subject_of(struct script *script, const struct replay_item *item)
+{
+	const struct record_header *header = item->record->header;
+	const struct task_record *task = (const void *)header;
+	const struct comm_record *named = (const void *)header;
+	struct threads *threads = &script->replay->session.threads;
+
+	switch (header->type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return threads_get(threads, task->pid, task->tid);
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_NAMESPACES:
+		return threads_get(threads, named->pid, named->tid);
+	default:
+		return threads_get(threads, item->sample.pid, item->sample.tid);
+	}
+}
+
+static void add_other(struct script *script, struct replay_item *item)
+{
+	const struct replay *replay = script->replay;
+	u32 type = item->record->header->type;
+
+	if (type == RECORD_FINISHED_ROUND && script->options->show_rounds)
+		record_text_add(script->text, item->record);
+	if (!is_shown(script->options, type))
+		return;
+	item->thread = subject_of(script, item);
+	if (item->sample.time && !filter_admits_moment(&replay->filter, &item->sample))
+		return;
+	if (filter_admits_thread(&replay->filter, &replay->session.threads, item->thread)) {
+		add_start(script, layout_of(script, item->record->event), item);
+		record_text_add(script->text, item->record);
+	}
+}
+
+int script_text_print(struct output *output, struct replay *replay, const struct script_options *options)
+{
+	struct script script = {&output->text, replay, options};
+
+	if (field_choices_check(&options->fields, replay->recording))
+		return -1;
+	for (struct replay_item item; replay_next(replay, &item);) {
+		if (!item.thread)
+			add_other(&script, &item);
+		else if (filter_admits_moment(&replay->filter, &item.sample) &&
+			 filter_admits_thread(&replay->filter, &replay->session.threads, item.thread))
+			add_sample(&script, &item);
+		output_flush_if_full(output);
+		if (unlikely(reader_would_block(replay->reader)))
+			output_flush(output);
+	}
+	for (size_t i = 0; i < FRAME_STYLES; i++)
+		vec_release(&script.frame_texts[i]);
+	vec_release(&script.layouts);
+	vec_release(&script.chain);
+	buffer_release(&script.scratch);
+	arena_release(&script.arena);
+	return 0;
+}
