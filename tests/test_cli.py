@@ -1,0 +1,196 @@
+"""Dispatch, help, option syntax, and what differs between a terminal and a pipe."""
+
+import os
+import pty
+import re
+import select
+import signal
+import subprocess
+import time
+
+import pytest
+
+import perfdata as data
+from harness import PERF, ROOT, TIMEOUT
+from perfdata import NAMES
+
+COMMANDS = ["record", "report", "script", "evlist", "buildid-list", "help", "version"]
+USAGE = 129
+REPORT = ("report", "--stdio", *NAMES)
+RED = "\033[31m"
+
+
+@pytest.fixture
+def recorded(box):
+    data.workload(box).save(box)
+    return box
+
+
+@pytest.fixture
+def long_recording(box):
+    """Its script is more than any pipe holds."""
+    recording = data.workload(box)
+    recording.records += recording.records[-1:] * 30000
+    recording.save(box)
+    return box
+
+
+class Terminal:
+    """Runs perf with the named streams on a pseudo-terminal."""
+
+    def __init__(self, box, *arguments, streams=("stdout", "stderr"), env=None, **options):
+        self.master, slave = pty.openpty()
+        self.process = box.start(PERF, *arguments, env={"TERM": "xterm", "NO_COLOR": "", "PAGER": "cat", **(env or {})},
+                                 **dict.fromkeys(streams, slave), **options)
+        os.close(slave)
+
+    def finish(self, status=0):
+        shown = b""
+        with open(self.master, "rb", buffering=0) as screen:
+            try:
+                while select.select([screen], [], [], TIMEOUT)[0]:
+                    shown += screen.read(65536)
+            except OSError:  # The last writer has gone.
+                pass
+        assert self.process.wait(TIMEOUT) == status, shown
+        return shown.decode().replace("\r\n", "\n")
+
+
+@pytest.mark.parametrize("arguments", [[], ["help"], ["--help"], ["-h"]])
+def test_overview_lists_every_command(box, arguments):
+    overview = box.perf(*arguments).stdout
+    assert set(COMMANDS) <= set(re.findall(r"^   (\S+) +[A-Z]", overview, re.MULTILINE))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_a_usage_and_a_manual(box, command):
+    assert f"Usage: perf {command}" in box.perf(command, "-h").stdout
+    manual = box.perf("help", command).stdout
+    assert command in manual
+    assert manual == (ROOT / "Documentation" / f"perf-{command}.md").read_text()
+
+
+@pytest.mark.parametrize("argument", ["version", "--version", "-v"])
+def test_version(box, argument):
+    assert re.fullmatch(r"perf version \d+\.\d+.*\n", box.perf(argument).stdout)
+
+
+@pytest.mark.parametrize("typed, meant", [
+    ("reprot", "report"), ("scrip", "script"), ("recrd", "record"), ("zzz", None)])
+def test_mistyped_command(box, typed, meant):
+    for words in [typed], ["help", typed]:
+        message = box.perf(*words, status=1).stderr
+        assert f"'{typed}' is not a perf command" in message
+        assert f"'{meant}'" in message if meant else "Did you mean" not in message
+
+
+def test_other_commands_are_found_on_the_path(box):
+    for name in "perf-extra", "perf-version":
+        (box / name).write_text('#!/bin/sh\nprintf "[%s]" "$@"\nexit 7\n')
+        (box / name).chmod(0o755)
+    env = {"PATH": f"{box.folder}:{os.environ['PATH']}"}
+    assert box.perf("extra", "-x", "two words", env=env, status=7).stdout == "[-x][two words]"
+    assert box.perf("version", env=env).stdout.startswith("perf version")
+
+
+@pytest.mark.parametrize("spelling", [
+    "--show-nr-samples --sort=comm", "--show-nr --sor comm", "-nscomm", "-ns comm", "-s dso -n -s comm",
+    "--show-total-period -n --no-show-total -s comm", "--comms tool --no-comms -n -s comm", "-n -s comm --"])
+def test_spellings_of_the_same_options(recorded, spelling):
+    assert recorded.perf(*REPORT, *spelling.split()).stdout == recorded.perf(*REPORT, "-n", "-s", "comm").stdout
+
+
+@pytest.mark.parametrize("arguments, expected", [
+    ("report --show", "ambiguous: it could be --show-nr-samples, --show-total-period"),
+    ("report --sotr comm", "did you mean --sort?"),
+    ("report --nonsense", "no option --nonsense"),
+    ("report -Y", "no option -Y"),
+    ("report --sort", "--sort) needs a value"),
+    ("report --header=yes", "--header takes no value"),
+    ("report --stdio-color=sometimes", "sometimes"),
+    ("report --gtk", "--gtk"),
+    ("script --gen-script python", "--gen-script"),
+    ("record --aux-sample true", "--aux-sample"),
+    ("--nonsense report", "no option --nonsense"),
+    ("--buildid-dir", "without a folder"),
+])
+def test_refused_options_are_named(box, arguments, expected):
+    result = box.perf(*arguments.split(), status=USAGE)
+    assert expected in result.stderr
+    assert result.stdout == ""
+
+
+def test_pager_on_a_terminal_only(recorded):
+    env = {"PAGER": "sed s/^/paged:/"}
+    assert "paged:# Overhead" in Terminal(recorded, *REPORT, env=env).finish()
+    assert "paged:" not in Terminal(recorded, "--no-pager", *REPORT, env=env).finish()
+    assert "paged:" not in Terminal(recorded, *REPORT, env={**env, "PERF_PAGER": ""}).finish()
+    assert "paged:" not in recorded.perf(*REPORT, env=env).stdout
+
+
+def test_perf_waits_for_its_pager(recorded):
+    terminal = Terminal(recorded, *REPORT, env={"PAGER": "cat >/dev/null; sleep 0.2; touch done"})
+    terminal.process.wait(TIMEOUT)
+    assert (recorded / "done").exists()
+    terminal.finish()
+
+
+def test_a_pager_that_is_missing_does_not_swallow_the_report(recorded):
+    assert "[.] parse" in Terminal(recorded, *REPORT, env={"PAGER": "no-such-pager"}).finish()
+
+
+def test_leaving_the_pager_early_is_quiet(long_recording):
+    shown = Terminal(long_recording, "script", *NAMES, env={"PAGER": "head -n 1"}).finish(-signal.SIGPIPE)
+    assert shown.count("\n") == 1
+
+
+def test_colour_on_a_terminal_only(recorded):
+    assert RED in Terminal(recorded, *REPORT).finish()
+    assert RED in Terminal(recorded, *REPORT, env={"PAGER": "cat -"}).finish()
+    assert "\033" not in Terminal(recorded, *REPORT, env={"NO_COLOR": "1"}).finish()
+    assert "\033" not in Terminal(recorded, *REPORT, env={"TERM": "dumb"}).finish()
+    assert "\033" not in Terminal(recorded, *REPORT, "--stdio-color", "never").finish()
+    assert "\033" not in recorded.perf(*REPORT, env={"TERM": "xterm"}).stdout
+    assert RED in recorded.perf(*REPORT, "--stdio-color", "always").stdout
+
+
+def feed_slowly(process, recording):
+    """The pause starts only once perf is reading, as the first part is more than a pipe holds."""
+    more = recording.records[-1] * 30000
+    process.stdin.write(recording.pipe() + more)
+    process.stdin.flush()
+    time.sleep(0.6)
+    process.stdin.write(more)
+    process.stdin.close()
+
+
+def test_progress_of_slow_work_is_shown_on_a_terminal_and_then_erased(box):
+    recording = data.workload(box)
+    terminal = Terminal(box, *REPORT, streams=["stderr"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+    feed_slowly(terminal.process, recording)
+    shown = terminal.finish()
+    assert "Reading" in shown
+    assert shown.endswith("\r\033[K")
+
+
+def test_no_progress_on_a_pipe(box):
+    recording = data.workload(box)
+    process = box.start(PERF, *REPORT, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    feed_slowly(process, recording)
+    assert process.stderr.read() == b""
+
+
+def test_a_terminal_is_not_read_as_a_recording(box):
+    assert "is a terminal" in Terminal(box, "report", "-i", "-", streams=["stdin", "stdout", "stderr"]).finish(1)
+
+
+@pytest.mark.parametrize("ignored", ["", "trap '' PIPE;"])
+@pytest.mark.parametrize("command", ["script", "report -D"])
+def test_closed_pipe_ends_quietly(long_recording, command, ignored):
+    pipeline = f"{ignored} $PERF {command} {' '.join(NAMES)} | head -n 1"
+    assert long_recording.shell(pipeline, status=128 + signal.SIGPIPE).stderr == ""
+
+
+@pytest.mark.parametrize("command", ["report", "script", "evlist", "buildid-list", "help", "version", "report -h"])
+def test_output_that_cannot_be_written_is_an_error(recorded, command):
+    assert "No space left" in recorded.shell(f"$PERF {command} >/dev/full", status=1).stderr
