@@ -1,0 +1,80 @@
+"""Running, timing and recording, for the benchmark's cases."""
+
+import os
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Sequence, Union
+
+Command = Sequence[Union[str, Path]]
+
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+# A command runs this often, or until it has had this many seconds; the best run counts.
+RUNS = 7
+PATIENCE = 4.0
+
+
+class Skip(Exception):
+    """The case cannot run on this machine."""
+
+
+def need(program: str) -> str:
+    path = shutil.which(program)
+    if not path:
+        raise Skip(f"{program} is not installed")
+    return path
+
+
+@dataclass
+class Bench:
+    perf: str
+    upstreams: list[str]
+    work: Path
+
+    def env(self, tool: str) -> dict[str, str]:
+        """Each tool has a cache of its own, so that none is helped or hindered by another's."""
+        home = self.work / ("home-ours" if tool == self.perf else "home-upstream")
+        home.mkdir(exist_ok=True)
+        return {**os.environ, "HOME": str(home), "DEBUGINFOD_URLS": "", "PAGER": "cat"}
+
+    def output(self, tool: str, arguments: Command) -> str:
+        result = subprocess.run([tool, *arguments], env=self.env(tool), cwd=self.work, stdin=subprocess.DEVNULL,
+                                capture_output=True, text=True, errors="replace")
+        if result.returncode:
+            raise RuntimeError(f"{tool} {' '.join(map(str, arguments))} failed:\n{result.stderr}")
+        return result.stdout
+
+    def _run_quietly(self, tool: str, command: Command) -> None:
+        subprocess.run(command, env=self.env(tool), cwd=self.work, stdin=subprocess.DEVNULL,
+                       stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+
+    def seconds(self, tool: str, arguments: Command, into_pipe: bool = False) -> float:
+        command: Command = [tool, *arguments]
+        if into_pipe:
+            command = ["sh", "-c", '"$@" | cat', "sh", *command]
+        times: list[float] = []
+        while len(times) < RUNS and (len(times) < 2 or sum(times) < PATIENCE):
+            start = time.perf_counter()
+            self._run_quietly(tool, command)
+            times.append(time.perf_counter() - start)
+        return min(times)
+
+    def peak_megabytes(self, tool: str, arguments: Command) -> float:
+        """Through GNU time, because a child of this process would inherit its peak."""
+        result = self.work / "peak"
+        self._run_quietly(tool, [need("time"), "-f", "%M", "-o", result, tool, *arguments])
+        return int(result.read_text().split()[-1]) / 1024
+
+    def recording(self, name: str, options: Command, workload: Command, tool: str = "") -> Path:
+        """Made once, by the first upstream unless a tool is named, and kept for later runs."""
+        path = self.work / f"{name}.data"
+        if not path.exists():
+            partial = self.work / "partial.data"
+            recorder = tool or self.upstreams[0]
+            self.output(recorder, ["record", "-e", "cpu-clock", "--no-bpf-event", "-o", partial, *options, *workload])
+            partial.rename(path)
+            # One `record` fills a cache with the kernel's symbols, and so does it for a user.
+            self.output(self.perf, ["record", "-e", "cpu-clock", "-o", "/dev/null", "find", "/proc/self/"])
+        return path
