@@ -17,24 +17,16 @@ static void complete(struct record *record, const struct record_header *supply)
 	struct cursor body = supply ? record_body(supply) : (struct cursor){0};
 	u64 cookie = cursor_u64(&body), count = cursor_u64(&body);
 	const void *frames = cursor_take_array(&body, count, sizeof(u64));
-	const char *bytes = (const char *)record->header;
-	size_t size = record->header->size;
+	AUTO_VEC u64_vec chain = {0};
 	struct buffer joined = {0};
 	struct sample sample;
 
 	sample_decode(record, &sample);
-
-	const loose_u64 *marker = sample.chain + sample.chain_length - 2;
-	size_t chain_at = (size_t)((const char *)sample.chain - bytes),
-	       marker_at = (size_t)((const char *)marker - bytes);
-
-	count = frames && cookie == marker[1] ? MIN(count, (RECORD_MAX_SIZE - size) / sizeof(u64) + 1) : 0;
-	buffer_add(&joined, bytes, marker_at);
-	buffer_add_u64(&joined, (u64)PERF_CONTEXT_USER);
-	buffer_add(&joined, frames, count * sizeof(u64));
-	buffer_add(&joined, marker + 2, size - marker_at - 2 * sizeof(u64));
-	*(loose_u64 *)(joined.at + chain_at - sizeof(u64)) = sample.chain_length - 1 + count;
-	((struct record_header *)joined.at)->size = (u16)joined.size;
+	vec_append(&chain, sample.chain, sample.chain_length - 2);
+	vec_push(&chain, (u64)PERF_CONTEXT_USER);
+	if (frames && cookie == sample.chain[sample.chain_length - 1])
+		vec_append(&chain, frames, count);
+	sample_rewrite(&joined, record->header, &sample, &chain, true);
 	free((void *)record->header);
 	record->header = (const void *)joined.at;
 }

@@ -94,6 +94,8 @@ enum { COMPRESSION_ZSTD = 1 };
 #define BRANCH_COUNTERS BIT(19)
 #define SAMPLE_REGS_ABI_SIMD BIT(2)
 #define CONTEXT_USER_DEFERRED ((u64)-640)
+/* The last entry of a call chain that does not reach the start of its thread. No code is ever mapped this low. */
+#define TRUNCATION_MARK UINT64_C(0x100)
 #define MISC_BUILD_ID_SIZE BIT(15)
 #define ATTR_FLAGS_OFFSET 40
 

@@ -34,6 +34,21 @@ void recording_add_id(struct recording *recording, struct event *event, u64 id)
 	table_get(&recording->events_by_id, id)->event = event;
 }
 
+void recording_copy_events(struct recording *to, const struct recording *from)
+{
+	vec_each (each, &from->events) {
+		const struct event *original = *each;
+		struct event *event = recording_add_event(to, original->attr_bytes, sizeof(original->attr_bytes));
+
+		event->name = arena_strdup(&to->arena, original->name);
+		event->leader = to->events.at[original->leader->index];
+		event->group_size = original->group_size;
+		event->group_name = original->group_name ? arena_strdup(&to->arena, original->group_name) : NULL;
+		vec_each (id, &original->ids)
+			recording_add_id(to, event, *id);
+	}
+}
+
 void recording_name_event(struct recording *recording, struct event *event, const char *name)
 {
 	event->name = arena_printable(&recording->arena, arena_strdup(&recording->arena, name));

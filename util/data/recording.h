@@ -48,6 +48,8 @@ void recording_release(struct recording *recording);
 /* Takes an attr in host order. The event is named after its attr until it gets a better name. */
 struct event *recording_add_event(struct recording *recording, const void *attr, size_t size);
 void recording_add_id(struct recording *recording, struct event *event, u64 id);
+/* Gives an empty recording the same events, with their ids and groups. */
+void recording_copy_events(struct recording *to, const struct recording *from);
 void recording_name_event(struct recording *recording, struct event *event, const char *name);
 
 static inline struct event *recording_find_event(const struct recording *recording, u64 id)

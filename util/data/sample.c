@@ -127,10 +127,12 @@ ALWAYS_INLINE void take_uncommon_fields(struct cursor *body, const struct perf_e
 	}
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		take_branches(body, attr->branch_sample_type, sample);
+	sample->user_dump = body->at;
 	if (type & PERF_SAMPLE_REGS_USER)
 		sample->user_registers = take_registers(body, attr->sample_regs_user);
 	if (type & PERF_SAMPLE_STACK_USER)
 		take_stack(body, sample);
+	sample->user_dump_end = body->at;
 	sample->weight = take_u64(body, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
 	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
 		sample->weight = (u32)sample->weight;
@@ -226,4 +228,48 @@ void sample_decode_trailer(const struct record *record, struct sample *sample)
 		take_task(&trailer, record->event->attr.sample_type, sample);
 		take_ids_and_cpu(&trailer, record->event->attr.sample_type, sample);
 	}
+}
+
+void sample_rewrite(struct buffer *out, const struct record_header *header, const struct sample *sample,
+		    const u64_vec *chain, bool keep_user_dump)
+{
+	const u8 *start = (const u8 *)header, *end = start + header->size;
+	const u8 *chain_start = (const u8 *)(sample->chain - 1),
+		 *chain_end = (const u8 *)(sample->chain + sample->chain_length);
+	const u8 *gap = keep_user_dump ? end : sample->user_dump,
+		 *gap_end = keep_user_dump ? end : sample->user_dump_end;
+	size_t others = header->size - (size_t)(gap_end - gap) - sample->chain_length * sizeof(u64);
+	size_t length = MIN(chain->count, (RECORD_MAX_SIZE - others) / sizeof(u64)), at = out->size;
+
+	buffer_add(out, start, (size_t)(chain_start - start));
+	buffer_add_u64(out, length);
+	buffer_add(out, chain->at, length * sizeof(u64));
+	if (length && length < chain->count)
+		*(loose_u64 *)(out->at + out->size - sizeof(u64)) = TRUNCATION_MARK;
+	buffer_add(out, chain_end, (size_t)(gap - chain_end));
+	buffer_add(out, gap_end, (size_t)(end - gap_end));
+	((struct record_header *)(out->at + at))->size = (u16)(out->size - at);
+}
+
+/* A copy that stopped early keeps some room to spare, which is how a reader tells it from one that was full. */
+static size_t trimmed_room(const struct sample *sample)
+{
+	return MIN(ALIGN_UP(sample->stack_size + 1, sizeof(u64)), sample->stack_room);
+}
+
+size_t sample_trimmed_size(const struct record_header *header, const struct sample *sample)
+{
+	return header->size - (sample->stack_room - trimmed_room(sample));
+}
+
+void sample_copy_trimmed(void *to, const struct record_header *header, const struct sample *sample)
+{
+	size_t before = (size_t)(sample->stack - (const u8 *)header), room = trimmed_room(sample);
+	u8 *stack = (u8 *)to + before;
+
+	memcpy(to, header, before + sample->stack_size);
+	memset(stack + sample->stack_size, 0, room - sample->stack_size);
+	memcpy(stack + room, sample->stack + sample->stack_room, header->size - before - sample->stack_room);
+	*(loose_u64 *)(stack - sizeof(u64)) = room;
+	((struct record_header *)to)->size = (u16)sample_trimmed_size(header, sample);
 }

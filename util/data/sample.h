@@ -22,7 +22,8 @@ struct sample {
 	const u8 *raw;
 	struct sample_registers user_registers;
 	const u8 *stack;
-	u32 stack_room, stack_size; /* what the record reserves for the copy, and what it holds */
+	u32 stack_room, stack_size;	     /* what the record reserves for the copy, and what it holds */
+	const u8 *user_dump, *user_dump_end; /* the registers and the stack together */
 	u64 weight, data_source;
 };
 
@@ -32,6 +33,17 @@ bool sample_decode(const struct record *record, struct sample *sample);
 void sample_decode_trailer(const struct record *record, struct sample *sample);
 /* See record_swap_body(). */
 void sample_swap(struct record_header *header, const struct event *event);
+
+/*
+ * Appends the record with another call chain; `sample` is as it was decoded. Without `keep_user_dump` the user
+ * registers and stack are left out. The chain is cut if the record would grow too large.
+ */
+void sample_rewrite(struct buffer *out, const struct record_header *header, const struct sample *sample,
+		    const u64_vec *chain, bool keep_user_dump);
+
+/* The record without the unused part of its stack copy, of which it must have one. */
+size_t sample_trimmed_size(const struct record_header *header, const struct sample *sample);
+void sample_copy_trimmed(void *to, const struct record_header *header, const struct sample *sample);
 
 struct counter_value {
 	u64 value, id;

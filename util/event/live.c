@@ -1,8 +1,8 @@
 #include "event/live.h"
 
-#include "base/error.h"
-#include "base/file.h"
 #include "base/workers.h"
+#include "data/sample.h"
+#include "event/refusal.h"
 
 #include <poll.h>
 #include <stdatomic.h>
@@ -11,23 +11,20 @@
 #include <sys/syscall.h>
 
 #define BLOCK_CAPACITY (256 * KIB)
-#define WAKE_BYTES MIB
 /* Past this the rings are left to overflow, and the kernel counts what is lost. */
 #define MAX_BACKLOG (1024 * MIB)
-/* A record is stamped a moment before it can be read. */
-#define SETTLING_TIME (5 * NS_PER_MS)
 
-enum { RINGS_PER_DRAIN = 8 };
-
+/* A thread that empties some rings. It shares no lock with the consumer, which may be kept off the CPU at any time. */
 struct drain {
 	struct live *live;
 	struct ring *rings;
 	size_t ring_count;
 	bool tracking;
 	pthread_t thread;
-	pthread_mutex_t lock; /* held to read the rings, and for all below */
-	struct block *first, *last;
+	struct block *filling; /* the blocks that are not handed over yet, newest first */
 	struct buffer scratch, hooked;
+	_Atomic(struct block *) handed_over; /* newest first */
+	atomic_uint finished_round;	     /* a pass that began in this round has been handed over */
 };
 
 struct live {
@@ -36,31 +33,39 @@ struct live {
 	void *hook_context;
 	struct drain *drains;
 	size_t drain_count;
-	struct order order;
-	u64 seen, seen_at; /* the latest record time at some earlier pass, and when that was */
-	int wake_fd, stop_fd;
+	int stop_fd;
+	atomic_uint round, pace_ms;
 	atomic_size_t backlog;
+	struct order order;
+	u64 seen; /* the latest record time that had come when this round began */
 };
 
-static void *drain_room(struct drain *drain, size_t size)
+static char *drain_room(struct drain *drain, size_t size)
 {
-	struct live *live = drain->live;
-
-	if (!drain->last || drain->last->capacity - drain->last->size < size) {
+	if (!drain->filling || drain->filling->capacity - drain->filling->size < size) {
 		struct block *block = block_new(BLOCK_CAPACITY);
 
-		*(drain->last ? &drain->last->next : &drain->first) = block;
-		drain->last = block;
-		if ((live->backlog += BLOCK_CAPACITY) == WAKE_BYTES + live->drain_count * BLOCK_CAPACITY)
-			eventfd_write(live->wake_fd, 1);
+		block->next = drain->filling;
+		drain->filling = block;
+		drain->live->backlog += BLOCK_CAPACITY;
 	}
-	drain->last->size += size;
-	return drain->last->bytes + drain->last->size - size;
+	drain->filling->size += size;
+	return drain->filling->bytes + drain->filling->size - size;
 }
 
 static void take_sample(void *context, const struct record_header *header)
 {
-	memcpy(drain_room(context, header->size), header, header->size);
+	struct drain *drain = context;
+	struct record record;
+	struct sample sample;
+
+	/* A stack copy takes its full size in the ring, however little it holds. */
+	if (header->type == PERF_RECORD_SAMPLE && drain->live->sampler->sampling.stack_size &&
+	    record_identify(drain->live->sampler->recording, (struct record_header *)header, &record) &&
+	    sample_decode(&record, &sample) && sample.stack_room)
+		sample_copy_trimmed(drain_room(drain, sample_trimmed_size(header, &sample)), header, &sample);
+	else
+		memcpy(drain_room(drain, header->size), header, header->size);
 }
 
 static void take_tracking(void *context, const struct record_header *header)
@@ -73,10 +78,16 @@ static void take_tracking(void *context, const struct record_header *header)
 		memcpy(drain_room(drain, drain->hooked.size), drain->hooked.at, drain->hooked.size);
 }
 
-static void empty_rings(struct drain *drain)
+static void hand_over(struct drain *drain, unsigned round)
 {
-	for (size_t i = 0; i < drain->ring_count; i++)
-		ring_consume(&drain->rings[i], &drain->scratch, drain->tracking ? take_tracking : take_sample, drain);
+	struct block *oldest = drain->filling;
+
+	while (oldest && oldest->next)
+		oldest = oldest->next;
+	while (oldest && !atomic_compare_exchange_weak(&drain->handed_over, &oldest->next, drain->filling))
+		;
+	drain->filling = NULL;
+	drain->finished_round = round;
 }
 
 /* The work is brief but cannot wait. Root may have priority; from Linux 6.12 anyone may ask to run sooner. */
@@ -99,70 +110,70 @@ static void ask_to_run_promptly(void)
 static void *run_drain(void *context)
 {
 	struct drain *drain = context;
+	struct live *live = drain->live;
 	AUTO_FREE struct pollfd *polls = memory_zeroed(drain->ring_count + 1, sizeof(*polls));
 
-	polls[0] = (struct pollfd){drain->live->stop_fd, POLLIN, 0};
+	polls[0] = (struct pollfd){live->stop_fd, POLLIN, 0};
 	for (size_t i = 0; i < drain->ring_count; i++)
 		polls[i + 1] = (struct pollfd){drain->rings[i].fd, POLLIN, 0};
 	ask_to_run_promptly();
-	while (poll(polls, drain->ring_count + 1, -1) < 0 || !polls[0].revents) {
-		HOLD(&drain->lock);
+	while (!polls[0].revents) {
+		poll(polls, drain->ring_count + 1, (int)live->pace_ms);
 
-		if (drain->tracking || drain->live->backlog < MAX_BACKLOG)
-			empty_rings(drain);
+		unsigned round = live->round;
+		bool has_room = drain->tracking || live->backlog < MAX_BACKLOG || polls[0].revents;
+
+		for (size_t i = 0; has_room && i < drain->ring_count; i++)
+			ring_consume(&drain->rings[i], &drain->scratch, drain->tracking ? take_tracking : take_sample,
+				     drain);
+		if (has_room && (round != drain->finished_round || polls[0].revents))
+			hand_over(drain, round);
 	}
 	return NULL;
 }
 
 struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *context)
 {
-	struct live *live = NEW(struct live);
 	const ring_vec *samples = &sampler->sample_rings;
+	const size_t rings_per_drain = sampler->sampling.stack_size ? 4 : 16;
+	int stop_fd = eventfd(0, EFD_CLOEXEC);
 
-	*live = (struct live){sampler, hook, context,
-			      .drain_count = 1 + ALIGN_UP(samples->count, RINGS_PER_DRAIN) / RINGS_PER_DRAIN};
-	live->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	live->stop_fd = eventfd(0, EFD_CLOEXEC);
-	if (live->wake_fd < 0 || live->stop_fd < 0) {
-		error("too many open files: this needs about %zu; raise the limit with 'ulimit -n %zu'",
-		      sampler->descriptors_needed, sampler->descriptors_needed);
-		live->drain_count = 0;
-		live_free(live);
+	if (stop_fd < 0) {
+		explain_refused_event(
+			&(struct refused_event){"dummy", &sampler->tracking, 0, errno, sampler->descriptors_needed});
 		return NULL;
 	}
+
+	struct live *live = NEW(struct live);
+
+	*live = (struct live){sampler, hook, context, .stop_fd = stop_fd, .round = 1, .pace_ms = 1};
+	live->drain_count = 1 + ALIGN_UP(samples->count, rings_per_drain) / rings_per_drain;
 	live->drains = memory_zeroed(live->drain_count, sizeof(*live->drains));
 	live->drains[0] = (struct drain){live, sampler->tracking_rings.at, sampler->tracking_rings.count, true};
-	for (size_t i = 1, first = 0; i < live->drain_count; i++, first += RINGS_PER_DRAIN)
+	for (size_t i = 1, first = 0; i < live->drain_count; i++, first += rings_per_drain)
 		live->drains[i] =
-			(struct drain){live, samples->at + first, MIN(samples->count - first, RINGS_PER_DRAIN), false};
-	for (size_t i = 0; i < live->drain_count; i++) {
-		pthread_mutex_init(&live->drains[i].lock, NULL);
+			(struct drain){live, samples->at + first, MIN(samples->count - first, rings_per_drain), false};
+	for (size_t i = 0; i < live->drain_count; i++)
 		live->drains[i].thread = thread_start(run_drain, &live->drains[i]);
-	}
 	return live;
 }
 
-int live_fd(const struct live *live)
+void live_set_pace(struct live *live, unsigned milliseconds)
 {
-	return live->wake_fd;
+	live->pace_ms = milliseconds;
 }
 
-static struct block *take_blocks(struct drain *drain)
+static void queue_blocks(struct live *live, struct drain *drain)
 {
-	HOLD(&drain->lock);
-	empty_rings(drain);
+	struct block *oldest = NULL, *next;
+	struct record record;
 
-	struct block *first = drain->first;
-
-	drain->first = drain->last = NULL;
-	return first;
-}
-
-static void queue_blocks(struct live *live, struct block *block)
-{
-	for (struct block *next; block; block = next) {
-		struct record record;
-
+	for (struct block *block = atomic_exchange(&drain->handed_over, NULL); block; block = next) {
+		next = block->next;
+		block->next = oldest;
+		oldest = block;
+	}
+	for (struct block *block = oldest; block; block = next) {
 		records_each (header, block->bytes, block->size)
 			if (record_identify(live->sampler->recording, header, &record))
 				order_push(&live->order, &record, block);
@@ -173,24 +184,39 @@ static void queue_blocks(struct live *live, struct block *block)
 }
 
 /*
- * A time that had been seen before this pass began, a while ago, is settled: every ring has since been read past it.
- * The records' own clock is not consulted, because a time namespace shifts our view of it.
+ * Once every ring has been read again since a record came, all that led up to it has come too. The records' own
+ * clock is not consulted, because a time namespace shifts our view of it.
  */
-void live_collect(struct live *live, bool finish)
+void live_collect(struct live *live)
 {
-	u64 began = clock_ns(CLOCK_MONOTONIC);
-	eventfd_t unused;
+	bool round_is_over = true;
 
-	eventfd_read(live->wake_fd, &unused);
-	for (size_t i = 0; i < live->drain_count; i++)
-		queue_blocks(live, take_blocks(&live->drains[i]));
-	if (finish) {
-		order_advance(&live->order, UINT64_MAX);
-	} else if (began - live->seen_at >= SETTLING_TIME) {
+	for (size_t i = 0; i < live->drain_count; i++) {
+		round_is_over &= live->drains[i].finished_round == live->round;
+		queue_blocks(live, &live->drains[i]);
+	}
+	if (round_is_over) {
 		order_advance(&live->order, live->seen);
 		live->seen = live->order.newest;
-		live->seen_at = clock_ns(CLOCK_MONOTONIC);
+		live->round++;
 	}
+}
+
+void live_finish(struct live *live)
+{
+	AUTO_CLOSE int stop_fd = live->stop_fd;
+
+	if (stop_fd < 0)
+		return;
+	eventfd_write(stop_fd, 1);
+	for (size_t i = 0; i < live->drain_count; i++) {
+		pthread_join(live->drains[i].thread, NULL);
+		queue_blocks(live, &live->drains[i]);
+		buffer_release(&live->drains[i].scratch);
+		buffer_release(&live->drains[i].hooked);
+	}
+	live->stop_fd = -1;
+	order_advance(&live->order, UINT64_MAX);
 }
 
 const struct record *live_next(struct live *live)
@@ -202,18 +228,8 @@ void live_free(struct live *live)
 {
 	if (!live)
 		return;
-	eventfd_write(live->stop_fd, 1);
-	for (size_t i = 0; i < live->drain_count; i++) {
-		struct drain *drain = &live->drains[i];
-
-		pthread_join(drain->thread, NULL);
-		queue_blocks(live, drain->first);
-		buffer_release(&drain->scratch);
-		buffer_release(&drain->hooked);
-	}
+	live_finish(live);
 	order_release(&live->order);
-	cleanup_close(&live->wake_fd);
-	cleanup_close(&live->stop_fd);
 	free(live->drains);
 	free(live);
 }

@@ -15,9 +15,11 @@ struct live;
 struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *context);
 void live_free(struct live *live);
 
-/* Becomes readable when enough has piled up to be worth collecting early. */
-int live_fd(const struct live *live);
-/* Makes ready all that has come, but for its last moment. With `finish`, after sampler_stop(), that too. */
-void live_collect(struct live *live, bool finish);
+/* How often live_collect() is going to be called. A record is ready within about three such intervals. */
+void live_set_pace(struct live *live, unsigned milliseconds);
+/* Makes ready the records that nothing can come before any more. */
+void live_collect(struct live *live);
+/* After sampler_stop(): makes all the rest ready. */
+void live_finish(struct live *live);
 /* The next ready record, valid until the next call; or NULL. It may be changed in place. */
 const struct record *live_next(struct live *live);

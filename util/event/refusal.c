@@ -45,7 +45,7 @@ static int explain_unsupported(const struct refused_event *refused)
 {
 	const struct perf_event_attr *attr = refused->attr;
 
-	if (refused->cause != ENOENT && attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return error(
 			"event %s cannot record branches on this machine: that takes a hardware event and a CPU with a "
 			"branch recorder; leave out -b, -j and --call-graph lbr",

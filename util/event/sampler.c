@@ -8,7 +8,6 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
-#define SAMPLE_RING_SIZE (512 * KIB)
 #define TRACKING_RING_SIZE (512 * KIB)
 #define SMALLEST_RING (16 * KIB)
 
@@ -51,7 +50,6 @@ int sampler_init(struct sampler *sampler, const struct sampling *sampling, struc
 				    .descriptors_needed = SPARE_DESCRIPTORS};
 	raise_soft_limit(RLIMIT_NOFILE);
 	raise_soft_limit(RLIMIT_MEMLOCK);
-	sampling_choose_frequency(&sampler->sampling);
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->sample_id_all = true;
 	attr->mmap_data = sampling->data_addresses;
 	attr->build_id = !sampling->no_build_ids;
@@ -85,11 +83,12 @@ static int open_rings(const struct sampler *sampler, ring_vec *rings, const int_
 }
 
 /* How much may be locked depends on what the user's other recordings hold, so the only test is to try. */
-static int fit_rings(struct sampler *sampler)
+static int fit_rings(struct sampler *sampler, size_t events)
 {
 	const struct target *target = sampler->target;
 	size_t chosen = sampler->sampling.ring_size, least = MAX(SMALLEST_RING, (size_t)getpagesize());
-	size_t samples = chosen ? chosen : SAMPLE_RING_SIZE, tracking = TRACKING_RING_SIZE;
+	size_t samples = sampling_wanted_ring(&sampler->sampling, events, target->cpus.count),
+	       tracking = TRACKING_RING_SIZE;
 
 	while (open_rings(sampler, &sampler->sample_rings, &target->cpus, samples, samples / 4) ||
 	       open_rings(sampler, &sampler->tracking_rings, &target->online_cpus, tracking, 1)) {
@@ -104,6 +103,7 @@ static int fit_rings(struct sampler *sampler)
 		else
 			return explain_refused_rings(samples + tracking, target->cpus.count, chosen);
 	}
+	sampler->lowered_to_fit = sampling_fit_to_ring(&sampler->sampling, events, samples);
 	verbose("rings of %zu KiB for samples and %zu KiB for mappings on each CPU", samples / KIB, tracking / KIB);
 	return 0;
 }
@@ -302,6 +302,15 @@ static void drop_absent_events(struct event_list *list, const int_vec *cpus)
 	list->specs.count = kept;
 }
 
+static size_t events_per_cpu(const struct event_list *list, int cpu)
+{
+	size_t count = 0;
+
+	vec_each (spec, &list->specs)
+		count += !spec->cpus || int_vec_has(spec->cpus, cpu);
+	return MAX(count, 1);
+}
+
 static bool starts_at_exec(const struct sampler *sampler)
 {
 	return !sampler->target->system_wide && !sampler->target->attached;
@@ -358,13 +367,15 @@ int sampler_open(struct sampler *sampler, struct target *target, struct event_li
 	drop_absent_events(events, &target->cpus);
 	if (!events->specs.count)
 		return error("none of the events exists on the CPUs that -C names");
-	add_events(sampler, events);
 	sampler->descriptors_needed +=
 		target->online_cpus.count * (3 + place_count(target) * (events->specs.count + 1));
+	if (fit_rings(sampler, events_per_cpu(events, target->cpus.at[0])))
+		return -1;
+	add_events(sampler, events);
 
 	struct perf_event_attr per_task = sampler->tracking;
 
-	if (fit_rings(sampler) || track_kernel_symbols_everywhere(sampler, &per_task))
+	if (track_kernel_symbols_everywhere(sampler, &per_task))
 		return -1;
 	for (size_t i = 0; i < place_count(target); i++)
 		if (open_trackers_on(sampler, &per_task, task_at(target, i)) ||

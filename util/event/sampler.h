@@ -26,7 +26,8 @@ struct sampler {
 	int_vec watched; /* a counter of each target thread, which hangs up when it and its children are gone */
 	struct perf_event_attr tracking;
 	size_t descriptors_needed;
-	bool kernel_denied; /* the kernel was left out to get permission */
+	bool lowered_to_fit; /* the frequency or the stack copies, for want of ring memory */
+	bool kernel_denied;  /* the kernel was left out to get permission */
 };
 
 /* Learns what the kernel can do. Its first open is slow, so list the target's threads after this. */

@@ -3,12 +3,23 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "unwind/processor.h"
 
 #include <strings.h>
 
 #define MAX_RATE_SETTING "kernel.perf_event_max_sample_rate"
 
-enum { DEFAULT_FREQUENCY = 4000 };
+#define PLAIN_RING_SIZE (512 * KIB)
+#define LARGEST_STACK_COPY (64 * KIB - 8)
+#define SMALLEST_STACK_COPY (8 * KIB)
+
+enum {
+	DEFAULT_FREQUENCY = 4000,
+	LOWEST_FITTED_FREQUENCY = 1000,
+	/* A ring holds at least this part of a second, which is how long its reader may be kept waiting. */
+	RINGS_PER_SECOND = 64,
+	FEWEST_COPIES_IN_RING = 16,
+};
 
 static u64 highest_frequency(void)
 {
@@ -86,16 +97,74 @@ int sampling_set_clock(const struct option *option, const char *argument, bool n
 int sampling_set_call_graph(const struct option *option, const char *argument, bool negated)
 {
 	struct sampling *sampling = option->value;
-	const char *depth = argument ? after_prefix(argument, "fp,") : NULL;
+	const char *method = argument ? argument : host_processor() ? "dwarf" : "fp";
+	const char *depth = after_prefix(method, "fp,"), *size = after_prefix(method, "dwarf,");
 
-	sampling->call_graph = negated ? CALL_GRAPH_NONE : CALL_GRAPH_FRAME_POINTERS;
-	if (!argument || string_equal(argument, "fp") ||
-	    (depth && parse_u64(depth, 0, &sampling->max_kernel_chain) && sampling->max_kernel_chain <= UINT16_MAX))
+	/* -g adds nothing to a method that has been chosen. */
+	if (!argument && !negated && sampling->call_graph)
 		return 0;
-	return option_error(option, "takes fp or fp,DEPTH, not '%s'", argument);
+	sampling->stack_size = sampling->max_kernel_chain = 0;
+	if (negated)
+		sampling->call_graph = CALL_GRAPH_NONE;
+	else if (string_equal(method, "lbr"))
+		sampling->call_graph = CALL_GRAPH_RECORDED_CALLS;
+	else if (depth ? parse_u64(depth, 0, &sampling->max_kernel_chain) && sampling->max_kernel_chain <= UINT16_MAX :
+			 string_equal(method, "fp"))
+		sampling->call_graph = CALL_GRAPH_FRAME_POINTERS;
+	else if (size ? parse_size(size, &sampling->stack_size) && sampling->stack_size &&
+				 sampling->stack_size <= 64 * KIB :
+			string_equal(method, "dwarf"))
+		sampling->call_graph = CALL_GRAPH_STACK_COPIES;
+	else
+		return option_error(option, "takes dwarf[,BYTES] with at most 65528 bytes, fp[,DEPTH] or lbr, not '%s'",
+				    method);
+	sampling->stack_size = MIN(ALIGN_UP(sampling->stack_size, 8), LARGEST_STACK_COPY);
+	if (sampling->call_graph == CALL_GRAPH_STACK_COPIES && !host_processor())
+		return option_error(option, "cannot unwind on this kind of processor; use fp");
+	return 0;
 }
 
-void sampling_choose_frequency(struct sampling *sampling)
+int sampling_set_branches(const struct option *option, const char *argument, bool negated)
+{
+	/* In the order of their bits. */
+	static const char *const kinds[] = {
+		"u",	"k",	 "hv",	    "any",  "any_call", "any_ret",   "ind_call",  "abort_tx", "in_tx", "no_tx",
+		"cond", "stack", "ind_jmp", "call", "no_flags", "no_cycles", "save_type", "hw_index", "priv"};
+	struct sampling *sampling = option->value;
+	AUTO_FREE char *list = string_copy(argument ? argument : "any");
+
+	sampling->branch_kinds = 0;
+	for (char *rest = list, *name; !negated && (name = strsep(&rest, ","));) {
+		size_t bit = 0;
+
+		while (bit < ARRAY_SIZE(kinds) && strcasecmp(name, kinds[bit]) != 0)
+			bit++;
+		if (bit == ARRAY_SIZE(kinds))
+			return option_error(option, "has no kind of branch '%s'; see 'perf help record'", name);
+		sampling->branch_kinds |= BIT(bit);
+	}
+	if (!negated && !(sampling->branch_kinds & ~(u64)PERF_SAMPLE_BRANCH_PLM_ALL))
+		sampling->branch_kinds |= PERF_SAMPLE_BRANCH_ANY;
+	return 0;
+}
+
+size_t sampling_wanted_ring(const struct sampling *sampling, size_t events, size_t cpus)
+{
+	u64 frequency = sampling->frequency && !sampling->period ? MIN(sampling->frequency, highest_frequency()) :
+								   DEFAULT_FREQUENCY;
+	u64 per_second = frequency * events * (sampling->stack_size ? sampling->stack_size : LARGEST_STACK_COPY);
+	size_t size = PLAIN_RING_SIZE;
+
+	if (sampling->ring_size)
+		return sampling->ring_size;
+	/* Twice the least is wanted, on a machine with few enough CPUs. */
+	while (sampling->call_graph == CALL_GRAPH_STACK_COPIES && size < 64 * MIB &&
+	       size * RINGS_PER_SECOND < per_second * (size * cpus < 256 * MIB ? 2 : 1))
+		size *= 2;
+	return size;
+}
+
+static void hold_to_highest_frequency(struct sampling *sampling)
 {
 	u64 highest = highest_frequency(), wanted = sampling->frequency ? sampling->frequency : DEFAULT_FREQUENCY;
 
@@ -104,6 +173,45 @@ void sampling_choose_frequency(struct sampling *sampling)
 			" allows; for more, run 'sudo sysctl " MAX_RATE_SETTING "=%" PRIu64 "'",
 			highest, wanted);
 	sampling->frequency = MIN(wanted, highest);
+}
+
+bool sampling_fit_to_ring(struct sampling *sampling, size_t events, size_t ring_size)
+{
+	bool rate_is_open = !sampling->frequency && !sampling->period, size_is_open = !sampling->stack_size;
+
+	hold_to_highest_frequency(sampling);
+	if (sampling->call_graph != CALL_GRAPH_STACK_COPIES)
+		return false;
+
+	u64 usual_frequency = sampling->frequency, size = size_is_open ? LARGEST_STACK_COPY : sampling->stack_size;
+	u64 per_second = ring_size * RINGS_PER_SECOND / events;
+
+	while (rate_is_open && sampling->frequency / 2 >= LOWEST_FITTED_FREQUENCY &&
+	       sampling->frequency * size > per_second)
+		sampling->frequency /= 2;
+	if (size_is_open)
+		size = MIN(size,
+			   MAX(rate_is_open ? per_second / sampling->frequency : ring_size / FEWEST_COPIES_IN_RING,
+			       SMALLEST_STACK_COPY));
+	/* A record that does not fit in its ring is never written. */
+	sampling->stack_size = MIN(size, ring_size / 2) / 8 * 8;
+	return sampling->frequency < usual_frequency ||
+	       sampling->stack_size < (size_is_open ? LARGEST_STACK_COPY : size);
+}
+
+static void ask_for_call_chains(const struct sampling *sampling, struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->sample_max_stack = (u16)sampling->max_kernel_chain;
+	if (sampling->call_graph == CALL_GRAPH_STACK_COPIES) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = host_processor()->sample_mask;
+		attr->sample_stack_user = (u32)sampling->stack_size;
+		attr->exclude_callchain_user = true;
+	} else if (sampling->call_graph == CALL_GRAPH_RECORDED_CALLS) {
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+					   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+	}
 }
 
 void sampling_fill_attr(const struct sampling *sampling, const struct event_spec *spec, struct perf_event_attr *attr)
@@ -121,10 +229,11 @@ void sampling_fill_attr(const struct sampling *sampling, const struct event_spec
 		attr->sample_type |= PERF_SAMPLE_CPU;
 	if (sampling->data_addresses)
 		attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
-	if (sampling->call_graph) {
-		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-		attr->sample_max_stack = (u16)sampling->max_kernel_chain;
-	}
+	attr->branch_sample_type = sampling->branch_kinds;
+	if (sampling->call_graph)
+		ask_for_call_chains(sampling, attr);
+	if (attr->branch_sample_type)
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
 	if (spec->reads_group) {
 		attr->sample_type |= PERF_SAMPLE_READ;
 		attr->read_format |= spec->group_size == 1 ? 0 : PERF_FORMAT_GROUP;

@@ -6,7 +6,7 @@
 
 #include <time.h>
 
-enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTERS };
+enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTERS, CALL_GRAPH_STACK_COPIES, CALL_GRAPH_RECORDED_CALLS };
 
 struct sampling {
 	u64 frequency;	  /* 0 for the default */
@@ -15,6 +15,8 @@ struct sampling {
 	clockid_t clock;
 	enum call_graph call_graph;
 	u64 max_kernel_chain; /* frames that the kernel collects; 0 for its limit */
+	u64 stack_size;	      /* of each copy; 0 until it is settled, and when there are none */
+	u64 branch_kinds;     /* PERF_SAMPLE_BRANCH_* */
 	enum choice no_inherit;
 	bool data_addresses, switches, sample_cpu, no_bpf, no_build_ids, all_user, all_kernel;
 	bool delayed; /* sampling is turned on by hand, not by the workload's exec */
@@ -22,10 +24,15 @@ struct sampling {
 
 /* These take a struct sampling. */
 option_setter sampling_set_frequency, sampling_set_period, sampling_set_ring_size, sampling_set_clock,
-	sampling_set_call_graph;
+	sampling_set_call_graph, sampling_set_branches;
 
-/* Settles the default frequency, and holds it to the kernel's limit. */
-void sampling_choose_frequency(struct sampling *sampling);
+/* The ring that each CPU should have for this many events. */
+size_t sampling_wanted_ring(const struct sampling *sampling, size_t events, size_t cpus);
+/*
+ * Settles the frequency and the size of stack copies that the user left open, for rings of the size that was
+ * allowed. True if they had to be lowered to fit.
+ */
+bool sampling_fit_to_ring(struct sampling *sampling, size_t events, size_t ring_size);
 
 /* Adds to what the event's name says. */
 void sampling_fill_attr(const struct sampling *sampling, const struct event_spec *spec, struct perf_event_attr *attr);

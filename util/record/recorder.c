@@ -16,15 +16,18 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-/* Records reach the file within two of these. */
-#define TICK (100 * NS_PER_MS)
+#define FLUSH_INTERVAL (100 * NS_PER_MS)
 #define FLUSH_BYTES (256 * KIB)
+#define HOLE_WATCH (100 * NS_PER_MS)
+
+/* How often records are collected. Stack copies are large, and a hole in a stack cuts it until we see it. */
+enum { PLAIN_PACE_MS = 50, STACK_PACE_MS = 12, HOLE_PACE_MS = 1 };
 
 struct recorder {
 	struct record_options *options;
 	struct workload workload;
 	struct destination destination;
-	struct recording recording;
+	struct recording sampled, written;
 	struct target target;
 	struct sampler sampler;
 	struct writer writer;
@@ -85,21 +88,22 @@ static int open_everything(struct recorder *recorder)
 
 	options->sampling.delayed = options->delay_ms;
 	if (destination_open(&recorder->destination, options->output) ||
-	    sampler_init(&recorder->sampler, &options->sampling, &recorder->recording) ||
+	    sampler_init(&recorder->sampler, &options->sampling, &recorder->sampled) ||
 	    target_init(&recorder->target, &options->target, recorder->workload.pid))
 		return -1;
 	if (recorder->target.attached && (options->events.with_cgroup || options->default_event_cgroups))
 		return error("-G samples a cgroup on whole CPUs, so it cannot go with -p, -t or -u");
 	if (sampler_open(&recorder->sampler, &recorder->target, &options->events, options->default_event_cgroups))
 		return -1;
-	host_features_add(&recorder->recording, options->arguments, options->sampling.clock);
-	if (writer_start(&recorder->writer, &recorder->destination, &recorder->recording,
+	scribe_describe_events(&recorder->written, &recorder->sampled, !options->no_unwind);
+	host_features_add(&recorder->written, options->arguments, options->sampling.clock);
+	if (writer_start(&recorder->writer, &recorder->destination, &recorder->written,
 			 (int)options->compression_level))
 		return report_write_failure(recorder);
 	if (!options->sampling.no_build_ids)
 		recorder->keeper = keeper_new(!options->no_cache, spare_descriptors(&recorder->sampler));
-	identifier_init(&recorder->identifier, &recorder->recording, recorder->keeper, options->sampling.clock);
-	scribe_init(&recorder->scribe, &recorder->writer, recorder->keeper, &recorder->summary);
+	identifier_init(&recorder->identifier, &recorder->sampled, recorder->keeper, options->sampling.clock);
+	scribe_init(&recorder->scribe, &recorder->sampled, &recorder->writer, recorder->keeper, &recorder->summary);
 	recorder->scribe.all_build_ids = options->all_build_ids;
 	recorder->live = live_start(&recorder->sampler, identify_record, &recorder->identifier);
 	return recorder->live ? 0 : -1;
@@ -129,7 +133,7 @@ static int write_what_exists(struct recorder *recorder)
 
 	/* Even a user-only hardware event lands in the kernel now and then. */
 	kernel_watch_start(&recorder->scribe.kernel, &sink);
-	if (!sampling->no_bpf && samples_kernel(&recorder->recording))
+	if (!sampling->no_bpf && samples_kernel(&recorder->sampled))
 		bpf_program_records(&sink);
 	if (samples_workload_alone(recorder))
 		proc_records_for_workload(&sink, recorder->workload.pid);
@@ -169,15 +173,13 @@ static void stop_sampling(struct recorder *recorder)
 		summary->knows_cpu_time = false;
 }
 
-static int write_collected(struct recorder *recorder, bool finish)
+static void write_ready(struct recorder *recorder)
 {
-	live_collect(recorder->live, finish);
-	for (const struct record *record; (record = live_next(recorder->live));) {
+	for (const struct record *record; !recorder->writer.failure && (record = live_next(recorder->live));) {
 		scribe_take(&recorder->scribe, record);
-		if (recorder->writer.pending.size >= FLUSH_BYTES && writer_flush(&recorder->writer))
-			return -1;
+		if (recorder->writer.pending.size >= FLUSH_BYTES)
+			writer_flush(&recorder->writer);
 	}
-	return 0;
 }
 
 static bool should_stop(struct recorder *recorder)
@@ -193,27 +195,35 @@ static bool should_stop(struct recorder *recorder)
 
 static void run_until_stopped(struct recorder *recorder)
 {
-	struct pollfd polls[] = {
-		{recorder->signals, POLLIN, 0}, {live_fd(recorder->live), POLLIN, 0}, {recorder->destination.fd, 0, 0}};
-	u64 now = clock_ns(CLOCK_MONOTONIC), next_tick = now + TICK;
-	u64 start_at = now + MIN(recorder->options->delay_ms, UINT32_MAX) * NS_PER_MS;
+	struct pollfd polls[] = {{recorder->signals, POLLIN, 0}, {recorder->destination.fd, 0, 0}};
+	u64 now = clock_ns(CLOCK_MONOTONIC), flush_at = now + FLUSH_INTERVAL;
+	u64 start_at = now + MIN(recorder->options->delay_ms, UINT32_MAX) * NS_PER_MS,
+	    hurry_until = start_at + HOLE_WATCH;
 
 	while (!recorder->writer.failure) {
-		u64 wake_at = recorder->began ? next_tick : MIN(next_tick, start_at);
+		bool hurries = recorder->began && now < hurry_until;
+		u64 pace = !recorder->sampler.sampling.stack_size ? PLAIN_PACE_MS :
+			   hurries				  ? HOLE_PACE_MS :
+								    STACK_PACE_MS;
 
+		live_set_pace(recorder->live, (unsigned)pace);
 		poll(polls, ARRAY_SIZE(polls),
-		     wake_at > now ? (int)(ALIGN_UP(wake_at - now, NS_PER_MS) / NS_PER_MS) : 0);
-		if (polls[2].revents)
+		     (int)(recorder->began ? pace : MIN(pace, (start_at - MIN(now, start_at)) / NS_PER_MS + 1)));
+		if (polls[1].revents)
 			recorder->writer.failure = EPIPE;
-		if (should_stop(recorder))
+		if ((polls[0].revents || recorder->target.attached) && should_stop(recorder))
 			return;
-		if (!recorder->began && clock_ns(CLOCK_MONOTONIC) >= start_at)
-			start_sampling(recorder);
-		write_collected(recorder, false);
 		now = clock_ns(CLOCK_MONOTONIC);
-		if (now >= next_tick) {
+		if (!recorder->began && now >= start_at)
+			start_sampling(recorder);
+		live_collect(recorder->live);
+		write_ready(recorder);
+		if (recorder->scribe.found_hole)
+			hurry_until = now + HOLE_WATCH;
+		recorder->scribe.found_hole = false;
+		if (now >= flush_at) {
 			writer_flush(&recorder->writer);
-			next_tick = now + TICK;
+			flush_at = now + FLUSH_INTERVAL;
 		}
 	}
 }
@@ -225,7 +235,7 @@ static void write_lost_totals(struct recorder *recorder)
 	struct private_tracking_lost tracking = {sampler_lost(&recorder->sampler, NULL)};
 	u64 total = 0;
 
-	vec_each (event, &recorder->recording.events) {
+	vec_each (event, &recorder->sampled.events) {
 		struct lost_samples_record record = {{PERF_RECORD_LOST_SAMPLES, 0, 0},
 						     sampler_lost(&recorder->sampler, *event)};
 
@@ -237,8 +247,8 @@ static void write_lost_totals(struct recorder *recorder)
 	if (tracking.count > summary->lost_tracking) {
 		tracking.count -= summary->lost_tracking;
 		summary->lost_tracking += tracking.count;
-		private_record_build(&recorder->writer.pending, &recorder->recording, PRIVATE_TRACKING_LOST, 0,
-				     &tracking, sizeof(tracking));
+		private_record_build(&recorder->writer.pending, &recorder->sampled, PRIVATE_TRACKING_LOST, 0, &tracking,
+				     sizeof(tracking));
 	}
 }
 
@@ -246,7 +256,8 @@ static int finish_file(struct recorder *recorder)
 {
 	struct summary *summary = &recorder->summary;
 
-	write_collected(recorder, true);
+	live_finish(recorder->live);
+	write_ready(recorder);
 	write_lost_totals(recorder);
 	scribe_finish(&recorder->scribe);
 	if (writer_finish(&recorder->writer))
@@ -254,6 +265,8 @@ static int finish_file(struct recorder *recorder)
 	summary->path = recorder->destination.path;
 	summary->size = recorder->writer.size;
 	summary->unpacked_size = recorder->writer.unpacked_size;
+	summary->sampling = &recorder->sampler.sampling;
+	summary->lowered_to_fit = recorder->sampler.lowered_to_fit;
 	summary->kernel_denied = recorder->sampler.kernel_denied;
 	summary_print(summary);
 	return 0;
@@ -321,7 +334,8 @@ int record_run(struct record_options *options)
 	writer_release(&recorder.writer);
 	sampler_release(&recorder.sampler);
 	target_release(&recorder.target);
-	recording_release(&recorder.recording);
+	recording_release(&recorder.sampled);
+	recording_release(&recorder.written);
 	destination_close(&recorder.destination);
 	cleanup_close(&recorder.signals);
 	return status;

@@ -2,19 +2,42 @@
 
 #include "data/private.h"
 
+#include <sys/uio.h>
+
 #define MODULE_CHECK_INTERVAL (50 * NS_PER_MS)
 
-void scribe_init(struct scribe *scribe, struct writer *writer, struct keeper *keeper, struct summary *summary)
+void scribe_describe_events(struct recording *written, const struct recording *sampled, bool unwinds)
+{
+	recording_copy_events(written, sampled);
+	vec_each (event, &written->events) {
+		struct perf_event_attr *attr = &(*event)->attr;
+
+		if (attr->branch_sample_type && !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
+			recording_set_feature(written, FEATURE_BRANCH_STACK, NULL, 0);
+		if (unwinds && event_copies_stacks(*event)) {
+			attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+			attr->sample_regs_user = attr->sample_stack_user = 0;
+			attr->exclude_callchain_user = false;
+		}
+	}
+}
+
+void scribe_init(struct scribe *scribe, const struct recording *sampled, struct writer *writer, struct keeper *keeper,
+		 struct summary *summary)
 {
 	*scribe = (struct scribe){.writer = writer, .keeper = keeper, .summary = summary};
-	session_init(&scribe->session, writer->recording, &(struct symbol_options){0});
+	scribe->unwinds =
+		event_copies_stacks(sampled->events.at[0]) && !event_copies_stacks(writer->recording->events.at[0]);
+	session_init(&scribe->session, sampled, &(struct symbol_options){0});
 	scribe->session.dsos.open_held = keeper ? keeper_open : NULL;
 	scribe->session.dsos.open_held_context = keeper;
+	chains_init(&scribe->chains, sampled);
 }
 
 void scribe_release(struct scribe *scribe)
 {
 	kernel_watch_release(&scribe->kernel);
+	chains_release(&scribe->chains);
 	session_release(&scribe->session);
 }
 
@@ -92,17 +115,45 @@ static void note_hits(struct scribe *scribe, const struct sample *sample, const 
 	}
 }
 
+/*
+ * The kernel's copy stops at a page that was never touched, such as one in a large buffer. Reading a byte of each
+ * such page maps it, at no cost in memory, and the samples that follow are whole.
+ */
+static void fill_hole(struct scribe *scribe, const struct sample *sample)
+{
+	enum { MOST_PAGES = 17 };
+	const struct unwinder *unwinder = &scribe->chains.unwinder;
+	u64 page = (u64)getpagesize(), address = unwinder->copy_end;
+	struct iovec pages[MOST_PAGES];
+	char bytes[MOST_PAGES];
+	size_t count = 0;
+
+	for (; address / page <= unwinder->missed_address / page && count < MOST_PAGES; address += page)
+		pages[count++] = (struct iovec){(void *)(uintptr_t)address, 1};
+	scribe->found_hole |= process_vm_readv(sample->tid, &(struct iovec){bytes, count}, 1, pages, count, 0) > 0;
+}
+
 static void take_sample(struct scribe *scribe, const struct record *record)
 {
 	struct sample sample;
 
 	if (!sample_decode(record, &sample))
 		return;
-	note_hits(scribe, &sample, threads_get(&scribe->session.threads, sample.pid, sample.tid));
+
+	const struct thread *thread = threads_get(&scribe->session.threads, sample.pid, sample.tid);
+	struct sample completed = sample;
+
+	/* Copies that are kept are unwound too, to learn which files a reader will need. */
+	if (chains_complete(&scribe->chains, thread, &completed) == STACK_HOLE && sample.stack_size)
+		fill_hole(scribe, &sample);
+	note_hits(scribe, &completed, thread);
 	scribe->first_time = scribe->first_time ? scribe->first_time : sample.time;
 	scribe->last_time = MAX(scribe->last_time, sample.time);
 	scribe->summary->samples++;
-	writer_add(scribe->writer, record->header);
+	if (scribe->unwinds)
+		sample_rewrite(&scribe->writer->pending, record->header, &sample, &scribe->chains.joined, false);
+	else
+		writer_add(scribe->writer, record->header);
 }
 
 static void take_other(struct scribe *scribe, const struct record *record)
@@ -140,6 +191,7 @@ void scribe_finish(struct scribe *scribe)
 	struct recording *recording = scribe->writer->recording;
 	const u64 times[] = {scribe->first_time, scribe->last_time};
 
+	memcpy(scribe->summary->stacks, scribe->chains.outcomes, sizeof(scribe->summary->stacks));
 	recording_set_feature(recording, FEATURE_SAMPLE_TIME, times, sizeof(times));
 	vec_each (each, &scribe->session.dsos.all) {
 		struct dso *dso = *each;

@@ -1,14 +1,18 @@
-/* The recorder's last stage: takes records in time order, notes which files they hit, and writes them. */
+/* The recorder's last stage: takes records in time order, unwinds their stacks, notes which files they hit, and writes
+ * them. */
 #pragma once
 
 #include "data/writer.h"
 #include "record/keeper.h"
 #include "record/kernel-watch.h"
 #include "record/summary.h"
-#include "session/session.h"
+#include "session/chains.h"
 
 struct scribe {
 	struct session session;
+	struct chains chains;
+	bool unwinds;	 /* stack copies are written as call chains */
+	bool found_hole; /* since the recorder last cleared this */
 	struct writer *writer;
 	struct keeper *keeper; /* NULL when no build-ids are collected */
 	struct summary *summary;
@@ -18,7 +22,12 @@ struct scribe {
 	bool all_build_ids; /* also of files with no samples */
 };
 
-void scribe_init(struct scribe *scribe, struct writer *writer, struct keeper *keeper, struct summary *summary);
+/* Gives `written` the events of `sampled`, as they are once stack copies have been unwound, if they are to be. */
+void scribe_describe_events(struct recording *written, const struct recording *sampled, bool unwinds);
+
+/* The writer's recording comes from scribe_describe_events(). */
+void scribe_init(struct scribe *scribe, const struct recording *sampled, struct writer *writer, struct keeper *keeper,
+		 struct summary *summary);
 void scribe_release(struct scribe *scribe);
 
 /* Where to make records for scribe_take_made(). */

@@ -30,9 +30,45 @@ static void print_totals(const struct summary *summary)
 	       summary->lost);
 }
 
+static void print_stacks(const struct summary *summary)
+{
+	static const char *const causes[STACK_OUTCOMES] = {
+		[STACK_HOLE] = "crossed a stack page that was not in memory",
+		[STACK_NO_RULES] = "met code with no unwind tables or frame pointer",
+		[STACK_UNKNOWN_CODE] = "met code from an unknown file",
+	};
+	const u64 *stacks = summary->stacks;
+	AUTO_BUFFER cut = {0};
+	u64 total = 0;
+
+	for (int outcome = 0; outcome < STACK_OUTCOMES; outcome++) {
+		total += stacks[outcome];
+		if (outcome == STACK_WHOLE || !stacks[outcome])
+			continue;
+		buffer_add_format(&cut, "%s%" PRIu64 " ", cut.size ? ", " : "; of those [truncated], ",
+				  stacks[outcome]);
+		if (outcome == STACK_TOO_DEEP)
+			buffer_add_format(&cut, "went deeper than the %" PRIu64 " bytes that were copied",
+					  summary->sampling->stack_size);
+		else
+			buffer_add_string(&cut, causes[outcome]);
+	}
+	/* Rounded down, so that 100% means all. */
+	if (total)
+		notice(LINE("%" PRIu64 ".%" PRIu64 "%% of the stacks are whole%s"), stacks[STACK_WHOLE] * 100 / total,
+		       stacks[STACK_WHOLE] * 1000 / total % 10, buffer_string(&cut));
+	if (summary->lowered_to_fit)
+		notice(LINE("ring memory is short, so stacks were copied up to %" PRIu64 " bytes, at %" PRIu64
+			    " Hz; %s"),
+		       summary->sampling->stack_size, summary->sampling->frequency,
+		       summary->sampling->ring_size ? "use a larger -m" :
+						      "for more, run 'sudo sysctl kernel.perf_event_mlock_kb=8708'");
+}
+
 void summary_print(const struct summary *summary)
 {
 	print_totals(summary);
+	print_stacks(summary);
 	if (summary->lost)
 		notice(LINE("%.1f%% of the samples did not fit in the ring buffers; use a larger -m or a lower rate"),
 		       percent_of(summary->lost, summary->lost + summary->samples));

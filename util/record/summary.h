@@ -1,12 +1,17 @@
 /* What `perf record` says when it ends. */
 #pragma once
 
+#include "event/sampling.h"
 #include "event/target.h"
+#include "unwind/unwinder.h"
 
 struct summary {
 	const char *path;
 	u64 size, unpacked_size; /* the latter is 0 without compression */
 	u64 samples, lost, lost_tracking, throttles;
+	u64 stacks[STACK_OUTCOMES];
+	const struct sampling *sampling;
+	bool lowered_to_fit;
 	u64 wall_time;
 	struct cpu_time cpu_time;
 	bool knows_cpu_time;

@@ -16,12 +16,14 @@ struct cached_frame {
 void frames_init(struct frames *frames, struct session *session)
 {
 	*frames = (struct frames){.session = session, .cache = memory_zeroed(BIT(CACHE_BITS), sizeof(*frames->cache))};
+	chains_init(&frames->chains, session->recording);
 }
 
 void frames_release(struct frames *frames)
 {
 	table_release(&frames->table);
 	free(frames->cache);
+	chains_release(&frames->chains);
 }
 
 static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, enum frame_kind kind)
@@ -38,6 +40,16 @@ static u32 unmapped_frame(struct frames *frames, u16 cpumode, u64 address)
 	struct dso_key key = {DSO_UNKNOWN, "Hk.HguHH"[cpumode], "[unknown]"};
 
 	return frame_id(frames, dsos_get(&frames->session->dsos, &key), address, FRAME_EXACT);
+}
+
+static u32 truncation_frame(struct frames *frames)
+{
+	u32 id = unmapped_frame(frames, PERF_RECORD_MISC_USER, TRUNCATION_MARK);
+	struct frame *frame = &frames->table.at[id];
+
+	frames->truncated = (struct symbol){frame->dso, TRUNCATION_MARK, 0, "[truncated]", "[truncated]"};
+	*frame = (struct frame){frame->key, frame->dso, &frames->truncated, TRUNCATION_MARK, true};
+	return id;
 }
 
 static void name_frame(struct frame *frame)
@@ -118,23 +130,27 @@ u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 addre
 static struct cached_frame look_up_caller(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address,
 					  u32 context)
 {
-	u32 id = look_up(frames, thread, cpumode, address, context & 1 ? FRAME_RETURN : FRAME_EXACT);
+	u32 id = address == TRUNCATION_MARK ?
+			 truncation_frame(frames) :
+			 look_up(frames, thread, cpumode, address, context & 1 ? FRAME_RETURN : FRAME_EXACT);
 	const struct symbol *symbol = cpumode == PERF_RECORD_MISC_KERNEL ? frames_named(frames, id)->symbol : NULL;
 
 	return (struct cached_frame){address, context, id & INT32_MAX,
 				     symbol && is_interrupt_entry(symbol->linkage_name)};
 }
 
-void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *sample, size_t limit,
+void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *recorded, size_t limit,
 		     u32_vec *stack)
 {
-	u16 cpumode = sample->cpumode;
+	struct sample sample = *recorded;
+	u16 cpumode = sample.cpumode;
 	u32 context = context_of(frames, thread, cpumode), returns = false;
 	size_t depth = 0;
 
-	vec_reserve(stack, sample->chain_length);
-	for (u32 i = 0; i < sample->chain_length && depth < limit; i++) {
-		u64 address = sample->chain[i];
+	chains_complete(&frames->chains, thread, &sample);
+	vec_reserve(stack, sample.chain_length);
+	for (u32 i = 0; i < sample.chain_length && depth < limit; i++) {
+		u64 address = sample.chain[i];
 
 		/* The first address of each context is where it was interrupted. */
 		if (unlikely(is_context_marker(address))) {

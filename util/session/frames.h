@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/progress.h"
-#include "session/session.h"
+#include "session/chains.h"
 
 enum frame_kind {
 	FRAME_EXACT,	/* the instruction that was running */
@@ -26,6 +26,8 @@ struct frames {
 	struct session *session;
 	TABLE(struct frame) table;
 	struct cached_frame *cache;
+	struct chains chains;
+	struct symbol truncated; /* the name of the frame that ends a stack which is not whole */
 };
 
 void frames_init(struct frames *frames, struct session *session);
@@ -35,8 +37,8 @@ void frames_release(struct frames *frames);
 u32 frames_at(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address);
 /* The frame of a data address, which may also be code. */
 u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 address);
-/* Replaces `stack` by at most `limit` frames of the sample's call chain, innermost first. */
-void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *sample, size_t limit,
+/* Replaces `stack` by at most `limit` frames of the sample's call chain, innermost first. Unwinds a stack copy. */
+void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *recorded, size_t limit,
 		     u32_vec *stack);
 
 /* Valid until a frame is added. */

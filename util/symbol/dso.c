@@ -67,13 +67,24 @@ struct elf_file *dso_image(struct dso *dso)
 	return dso->image;
 }
 
+struct elf_file *dso_debug_file(struct dso *dso)
+{
+	if (needs_loading(dso, DSO_LOADED_DEBUG_FILE) && dso_image(dso))
+		dso->debug = locate_debug_file(dso);
+	return dso->debug;
+}
+
+bool dso_is_generated(struct dso *dso)
+{
+	/* Some runtimes map a memory file twice, to write code through one view and run it through the other. */
+	return dso->kind == DSO_ANONYMOUS || (starts_with(dso->path, "/memfd:") && !dso_image(dso));
+}
+
 static void add_elf_symbols(struct dso *dso, enum symbol_class class, struct symtab *symtab)
 {
 	if (!dso_image(dso) || elf_symbols_add(dso->image, SHT_SYMTAB, class, symtab))
 		return;
-	if (!dso->debug)
-		dso->debug = locate_debug_file(dso);
-	if (dso->debug && elf_symbols_add(dso->debug, SHT_SYMTAB, class, symtab))
+	if (dso_debug_file(dso) && elf_symbols_add(dso->debug, SHT_SYMTAB, class, symtab))
 		return;
 	elf_symbols_add(dso->image, SHT_DYNSYM, class, symtab);
 	if (!dso->minidebug)
@@ -132,16 +143,13 @@ static const struct symtab_entry *frame_range_at(struct dso *dso, u64 address)
 
 static const struct symtab_entry *stub_at(struct dso *dso, u64 address)
 {
-	elf_file_each_section (section, dso->image) {
-		if (address - section.header.sh_addr >= section.header.sh_size || !section_is_plt(&section))
-			continue;
-		if (needs_loading(dso, DSO_LOADED_STUBS)) {
-			plt_symbols_add(dso->image, dso->functions, &dso->arena, &dso->stubs);
-			symtab_finish(&dso->stubs);
-		}
-		return symtab_find(&dso->stubs, address);
+	if (!plt_contains(dso->image, address))
+		return NULL;
+	if (needs_loading(dso, DSO_LOADED_STUBS)) {
+		plt_symbols_add(dso->image, dso->functions, &dso->arena, &dso->stubs);
+		symtab_finish(&dso->stubs);
 	}
-	return NULL;
+	return symtab_find(&dso->stubs, address);
 }
 
 /* For code that no symbol with a size covers. `sizeless` is the label before it, if there is one. */

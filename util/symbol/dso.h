@@ -45,7 +45,8 @@ enum {
 	DSO_LOADED_FUNCTIONS = 2,
 	DSO_LOADED_STUBS = 4,
 	DSO_LOADED_RANGES = 8,
-	DSO_LOADED_VARIABLES = 16
+	DSO_LOADED_VARIABLES = 16,
+	DSO_LOADED_DEBUG_FILE = 32,
 };
 
 struct dso {
@@ -90,6 +91,11 @@ struct build_id dso_build_id(const struct dso *dso);
 
 /* The verified file, or NULL with dso->problem set. */
 struct elf_file *dso_image(struct dso *dso);
+
+/* The image's separate debug file, or NULL. */
+struct elf_file *dso_debug_file(struct dso *dso);
+/* Whether its code was made at run time. */
+bool dso_is_generated(struct dso *dso);
 
 bool dso_address(struct dso *dso, u64 offset, u64 *address);
 

@@ -59,6 +59,16 @@ void map_groups_insert(struct map_groups **shared, const struct map *map)
 	memcpy(groups->maps.at + first, pieces, count * sizeof(*pieces));
 }
 
+const u8 *map_groups_code(const struct map_groups *groups, u64 address, size_t size)
+{
+	const struct map *map = map_groups_find(groups, address);
+	const struct elf_file *image = map && map->executable ? dso_image(map->dso) : NULL;
+
+	return image && range_end(map_offset_of(map, address), size) <= image->size ?
+		       image->bytes + map_offset_of(map, address) :
+		       NULL;
+}
+
 /* How far the loader moved the file, judging by a map of its code. */
 static bool load_bias(const struct map *map, u64 *bias)
 {

@@ -37,5 +37,8 @@ static inline const struct map *map_groups_find(const struct map_groups *groups,
 	return count && address < groups->maps.at[count - 1].end ? &groups->maps.at[count - 1] : NULL;
 }
 
+/* The `size` bytes of code at `address`, from the file that is mapped there; or NULL. */
+const u8 *map_groups_code(const struct map_groups *groups, u64 address, size_t size);
+
 /* The file whose image in memory, .bss included, holds `address`; and its link-time address there. Or NULL. */
 struct dso *map_groups_find_image(const struct map_groups *groups, u64 address, u64 *link_address);

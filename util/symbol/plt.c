@@ -25,6 +25,12 @@ struct targets {
 	string_vec by_index; /* in the PLT's own relocation section */
 };
 
+static bool is_plt(const struct section *section)
+{
+	return section->header.sh_flags & SHF_EXECINSTR &&
+	       (starts_with(section->name, ".plt") || string_equal(section->name, ".iplt"));
+}
+
 static bool get_relocation(const struct targets *targets, Elf_Data *data, int index, GElf_Rela *relocation)
 {
 	GElf_Rel plain;
@@ -117,14 +123,16 @@ void plt_symbols_add(const struct elf_file *file, const struct symtab *functions
 		    section.header.sh_flags & SHF_ALLOC)
 			read_relocations(&targets, &section);
 	elf_file_each_section (section, file)
-		if (section_is_plt(&section))
+		if (is_plt(&section))
 			add_section(&targets, &section, names, stubs);
 	table_release(&targets.by_slot);
 	vec_release(&targets.by_index);
 }
 
-bool section_is_plt(const struct section *section)
+bool plt_contains(const struct elf_file *file, u64 address)
 {
-	return section->header.sh_flags & SHF_EXECINSTR &&
-	       (starts_with(section->name, ".plt") || string_equal(section->name, ".iplt"));
+	elf_file_each_section (section, file)
+		if (address - section.header.sh_addr < section.header.sh_size && is_plt(&section))
+			return true;
+	return false;
 }

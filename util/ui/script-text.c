@@ -36,7 +36,7 @@ struct script {
 static void add_symbol(struct buffer *text, const struct frame *frame, bool with_offset)
 {
 	buffer_add_string(text, frame->symbol ? symbol_name(frame->symbol) : "[unknown]");
-	if (frame->symbol && with_offset) {
+	if (frame->symbol && frame->symbol->size && with_offset) {
 		buffer_add_string(text, "+0x");
 		buffer_add_hex(text, frame->address - frame->symbol->start, 0, ' ');
 	}
