@@ -12,7 +12,7 @@ import harness
 @pytest.fixture
 def box():
     """An empty folder and HOME of the test's own, with the means to build, record and report in it."""
-    folder = Path(tempfile.mkdtemp(prefix="perf-test-"))
+    folder = Path(tempfile.mkdtemp(prefix="test-perf-"))
     sandbox = harness.Box(folder)
     yield sandbox
     sandbox.stop_processes()

@@ -83,7 +83,7 @@ static int compare_ints(const void *a, const void *b)
 	return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-int list_numbered(const char *folder, int_vec *numbers)
+int list_numbered(const char *folder, const char *prefix, int_vec *numbers)
 {
 	DIR *entries = opendir(folder);
 	u64 number;
@@ -91,7 +91,8 @@ int list_numbered(const char *folder, int_vec *numbers)
 	if (!entries)
 		return -1;
 	for (struct dirent *entry; (entry = readdir(entries));)
-		if (parse_u64(entry->d_name, 10, &number) && number <= INT_MAX)
+		if (starts_with(entry->d_name, prefix) && parse_u64(entry->d_name + strlen(prefix), 10, &number) &&
+		    number <= INT_MAX)
 			vec_push(numbers, (int)number);
 	closedir(entries);
 	vec_sort(numbers, compare_ints);

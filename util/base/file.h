@@ -19,8 +19,8 @@ int buffer_add_file(struct buffer *buffer, const char *path);
 char *read_line(const char *path_format, ...) PRINTF(1, 2);
 s64 read_number(const char *path, s64 fallback);
 
-/* The entries of a folder that are numbers, such as pids, ascending. */
-int list_numbered(const char *folder, int_vec *numbers);
+/* The numbers in a folder's entries that are `prefix` and a number, ascending. */
+int list_numbered(const char *folder, const char *prefix, int_vec *numbers);
 /* Creates the folders above `path`, readable by the owner alone. */
 int make_parent_folders(const char *path);
 

@@ -101,6 +101,8 @@ static _Noreturn void print_help(const struct command_line *line)
 		printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 	}
 	putchar('\n');
+	if (fflush(stdout) && errno != EPIPE)
+		die("cannot write to standard output: %s", strerror(errno));
 	exit(EXIT_SUCCESS);
 }
 

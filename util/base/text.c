@@ -142,6 +142,9 @@ void split_list(struct arena *arena, const char *list, string_vec *items)
 			if (!*at)
 				return;
 			start = at + 1;
+		} else if (starts_with(at, "operator")) {
+			at += strlen("operator") - 1;
+			at += strspn(at + 1, "<>=-");
 		} else if (strchr("<({[", *at)) {
 			depth += strpbrk(at, ">)}]") != NULL;
 		} else if (strchr(">)}]", *at) && depth) {

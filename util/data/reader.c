@@ -255,14 +255,20 @@ static void add_part(struct reader *reader, int fd, const char *name, u64 offset
 
 static int add_folder_parts(struct reader *reader, const char *first_path)
 {
-	for (int i = 0;; i++) {
+	AUTO_FREE char *folder = string_format("%.*s.", (int)(path_basename(first_path) - first_path), first_path);
+	AUTO_VEC int_vec numbers = {0};
+
+	list_numbered(folder, "data.", &numbers);
+	for (int i = 0; i <= (numbers.count ? *vec_last(&numbers) : 0); i++) {
 		AUTO_FREE char *path = string_format("%s.%d", first_path, i);
 		int fd = open_regular(path);
 
 		if (fd < 0)
-			return errno == ENOENT && i ? 0 : error_errno("cannot open %s, a part of the recording", path);
+			return error("cannot open %s, a part of the recording: %s; copy the whole folder", path,
+				     strerror(errno));
 		add_part(reader, fd, path, 0, UINT64_MAX);
 	}
+	return 0;
 }
 
 static int open_file(const char *path, bool force)

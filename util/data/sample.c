@@ -179,6 +179,12 @@ ALWAYS_INLINE void start_sample(const struct record *record, struct sample *samp
 	sample->cpumode = record_cpumode(record->header);
 }
 
+static bool has_unknown_fields(const struct perf_event_attr *attr)
+{
+	return attr->sample_type >= (u64)PERF_SAMPLE_WEIGHT_STRUCT << 1 || attr->read_format >= FORMAT_LOST << 1 ||
+	       attr->branch_sample_type >= BRANCH_COUNTERS << 1;
+}
+
 ALWAYS_INLINE bool take_fields(const struct record *record, bool foreign, struct sample *sample)
 {
 	const struct perf_event_attr *attr = &record->event->attr;
@@ -203,7 +209,9 @@ ALWAYS_INLINE bool take_fields(const struct record *record, bool foreign, struct
 	}
 	if (type & ~(u64)((PERF_SAMPLE_RAW - 1) | PERF_SAMPLE_IDENTIFIER))
 		take_uncommon_fields(&body, attr, sample);
-	return !body.overrun;
+	/* Bytes to spare mean a wrong size, which has swallowed the next record, unless they are a field that we lack.
+	 */
+	return !body.overrun && (likely(body.left < sizeof(u64)) || has_unknown_fields(attr));
 }
 
 bool sample_decode(const struct record *record, struct sample *sample)

@@ -78,7 +78,7 @@ static void add_process(const struct record_sink *sink, pid_t pid, bool data_map
 	AUTO_FREE char *folder = string_format("/proc/%d/task", pid);
 	AUTO_VEC int_vec tids = {0};
 
-	list_numbered(folder, &tids);
+	list_numbered(folder, "", &tids);
 	vec_each (tid, &tids)
 		add_thread(sink, (struct task){pid, *tid});
 	add_maps(sink, pid, &tids, data_maps);
@@ -89,7 +89,7 @@ void proc_records_for_target(const struct record_sink *sink, const struct target
 	AUTO_VEC int_vec pids = {0};
 
 	if (target->system_wide)
-		list_numbered("/proc", &pids);
+		list_numbered("/proc", "", &pids);
 	vec_each (task, &target->tasks)
 		if (!pids.count || *vec_last(&pids) != task->pid)
 			vec_push(&pids, task->pid);

@@ -134,6 +134,7 @@ static void exclude_kernel(struct sampler *sampler, struct event *event)
 	AUTO_FREE char *name = string_format("%s%su", event->name, has_modifiers ? "" : ":");
 
 	event->attr.exclude_kernel = event->attr.exclude_hv = sampler->kernel_denied = true;
+	sampling_limit_chains(&event->attr);
 	recording_name_event(sampler->recording, event, name);
 }
 

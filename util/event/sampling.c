@@ -214,6 +214,11 @@ static void ask_for_call_chains(const struct sampling *sampling, struct perf_eve
 	}
 }
 
+void sampling_limit_chains(struct perf_event_attr *attr)
+{
+	attr->exclude_callchain_kernel = attr->exclude_kernel && attr->sample_type & PERF_SAMPLE_CALLCHAIN;
+}
+
 void sampling_fill_attr(const struct sampling *sampling, const struct event_spec *spec, struct perf_event_attr *attr)
 {
 	*attr = spec->attr;
@@ -245,4 +250,5 @@ void sampling_fill_attr(const struct sampling *sampling, const struct event_spec
 		attr->exclude_kernel = sampling->all_user;
 		attr->exclude_user = sampling->all_kernel;
 	}
+	sampling_limit_chains(attr);
 }

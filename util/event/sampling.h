@@ -36,3 +36,5 @@ bool sampling_fit_to_ring(struct sampling *sampling, size_t events, size_t ring_
 
 /* Adds to what the event's name says. */
 void sampling_fill_attr(const struct sampling *sampling, const struct event_spec *spec, struct perf_event_attr *attr);
+/* Call after excluding the kernel: a newer one refuses an ordinary user who asks for its part of call chains. */
+void sampling_limit_chains(struct perf_event_attr *attr);

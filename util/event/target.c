@@ -24,7 +24,7 @@ static void add_process(struct target *target, int pid)
 	AUTO_FREE char *folder = string_format("/proc/%d/task", pid);
 	AUTO_VEC int_vec tids = {0};
 
-	list_numbered(folder, &tids);
+	list_numbered(folder, "", &tids);
 	vec_each (tid, &tids)
 		vec_push(&target->tasks, {pid, *tid});
 }
@@ -61,7 +61,7 @@ static int add_user(struct target *target, const char *name)
 
 	if (!user && !parse_u64(name, 10, &uid))
 		return error("there is no user '%s'; give -u a name or a numeric id", name);
-	list_numbered("/proc", &pids);
+	list_numbered("/proc", "", &pids);
 	vec_each (pid, &pids)
 		if (*pid != getpid() && status_field(*pid, "\nUid:") == (s64)uid)
 			add_process(target, *pid);

@@ -158,6 +158,8 @@ static int choose_details(struct profile *profile, u64 fields)
 	}
 	if (tally->details & BY_DATA && !(fields & PERF_SAMPLE_ADDR))
 		return error("the recording has no data addresses; record with -d");
+	if (tally->details & BY_CPU && !(fields & PERF_SAMPLE_CPU))
+		return error("the samples do not say which CPU they ran on; record with --sample-cpu to sort by cpu");
 	if (options->branches == CHOICE_YES)
 		tally->details |= BY_BRANCH;
 	if (profile_has_children(profile) || options->graph.style != GRAPH_NONE)

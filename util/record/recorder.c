@@ -38,8 +38,8 @@ struct recorder {
 	struct summary summary;
 	int signals;
 	int stop_signal;
-	u64 began; /* when sampling did, on the monotonic clock; 0 before */
-	struct cpu_time time_before;
+	u64 began;				/* when sampling did, on the monotonic clock; 0 before */
+	struct cpu_time time_before, time_seen; /* an attached process takes its account with it when it exits */
 };
 
 static int catch_signals(void)
@@ -148,9 +148,14 @@ static int write_what_exists(struct recorder *recorder)
 
 static struct cpu_time cpu_time_now(struct recorder *recorder)
 {
+	struct cpu_time now, *seen = &recorder->time_seen;
+
 	if (!samples_workload_alone(recorder))
-		return target_cpu_time(&recorder->target);
-	return workload_poll(&recorder->workload) ? recorder->workload.time : process_cpu_time(recorder->workload.pid);
+		now = target_cpu_time(&recorder->target);
+	else
+		now = workload_poll(&recorder->workload) ? recorder->workload.time :
+							   process_cpu_time(recorder->workload.pid);
+	return *seen = (struct cpu_time){MAX(seen->user, now.user), MAX(seen->kernel, now.kernel)};
 }
 
 static void start_sampling(struct recorder *recorder)
@@ -167,10 +172,7 @@ static void stop_sampling(struct recorder *recorder)
 
 	summary->wall_time = recorder->began ? clock_ns(CLOCK_MONOTONIC) - recorder->began : 0;
 	sampler_stop(&recorder->sampler);
-	summary->knows_cpu_time = after.user >= before.user && after.kernel >= before.kernel;
 	summary->cpu_time = (struct cpu_time){after.user - before.user, after.kernel - before.kernel};
-	if (recorder->target.attached && sampler_target_has_exited(&recorder->sampler))
-		summary->knows_cpu_time = false;
 }
 
 static void write_ready(struct recorder *recorder)
@@ -223,6 +225,8 @@ static void run_until_stopped(struct recorder *recorder)
 		recorder->scribe.found_hole = false;
 		if (now >= flush_at) {
 			writer_flush(&recorder->writer);
+			if (recorder->target.attached && !recorder->target.optional)
+				cpu_time_now(recorder);
 			flush_at = now + FLUSH_INTERVAL;
 		}
 	}

@@ -15,7 +15,6 @@ static void print_totals(const struct summary *summary)
 {
 	const struct cpu_time *cpu = &summary->cpu_time;
 	AUTO_BUFFER packing = {0};
-	AUTO_BUFFER times = {0};
 
 	if (summary->unpacked_size)
 		buffer_add_format(&packing, ", compressed (original %.3f MB, ratio is %.3f)",
@@ -23,10 +22,8 @@ static void print_totals(const struct summary *summary)
 				  (double)summary->unpacked_size / (double)summary->size);
 	notice(LINE("Captured and wrote %.3f MB %s (%" PRIu64 " samples)%s"), (double)summary->size / MIB,
 	       summary->path, summary->samples, buffer_string(&packing));
-	if (summary->knows_cpu_time)
-		buffer_add_format(&times, ", %.3f s CPU (%.3f user, %.3f kernel)", seconds(cpu->user + cpu->kernel),
-				  seconds(cpu->user), seconds(cpu->kernel));
-	notice(LINE("%.3f s wall%s, %" PRIu64 " samples lost"), seconds(summary->wall_time), buffer_string(&times),
+	notice(LINE("%.3f s wall, %.3f s CPU (%.3f user, %.3f kernel), %" PRIu64 " samples lost"),
+	       seconds(summary->wall_time), seconds(cpu->user + cpu->kernel), seconds(cpu->user), seconds(cpu->kernel),
 	       summary->lost);
 }
 
@@ -79,14 +76,9 @@ void summary_print(const struct summary *summary)
 		notice(LINE("the kernel held sampling back %" PRIu64
 			    " times (kernel.perf_event_max_sample_rate); use a lower rate"),
 		       summary->throttles);
-	if (summary->kernel_denied) {
-		AUTO_FREE char *amount = summary->knows_cpu_time ?
-						 string_format("%.3f s of ", seconds(summary->cpu_time.kernel)) :
-						 string_copy("");
-
-		notice(LINE("%skernel time was not sampled, as kernel.perf_event_paranoid is %" PRId64
+	if (summary->kernel_denied)
+		notice(LINE("%.3f s of kernel time was not sampled, as kernel.perf_event_paranoid is %" PRId64
 			    "; to allow it, run "
 			    "'sudo sysctl kernel.perf_event_paranoid=1'"),
-		       amount, read_number(PARANOID_PATH, 2));
-	}
+		       seconds(summary->cpu_time.kernel), read_number(PARANOID_PATH, 2));
 }

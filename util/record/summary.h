@@ -14,7 +14,6 @@ struct summary {
 	bool lowered_to_fit;
 	u64 wall_time;
 	struct cpu_time cpu_time;
-	bool knows_cpu_time;
 	bool kernel_denied;
 };
 

@@ -50,7 +50,8 @@ static void start_pager(void)
 
 	if (pid == 0) {
 		dup2(ends[0], STDIN_FILENO);
-		execl("/bin/sh", "sh", "-c", command, NULL);
+		/* A pager that is not installed must not swallow the output. */
+		execl("/bin/sh", "sh", "-c", "eval \"$0\"; [ $? != 127 ] || exec cat", command, NULL);
 		_exit(EXIT_FAILURE);
 	}
 	if (pid > 0) {

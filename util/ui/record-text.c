@@ -59,6 +59,23 @@ static void add_namespaces(struct buffer *text, struct cursor body)
 	}
 }
 
+static void add_text_poke(struct buffer *text, struct cursor body)
+{
+	u64 address = cursor_u64(&body);
+	u16 sizes[2];
+
+	sizes[0] = cursor_u16(&body);
+	sizes[1] = cursor_u16(&body);
+	buffer_add_format(text, " %" PRIx64 " old len %u new len %u", address, sizes[0], sizes[1]);
+	for (int side = 0; side < 2; side++) {
+		for (u16 i = 0; i < sizes[side] && body.left; i++) {
+			if (i % 16 == 0)
+				buffer_add_format(text, "\n            %s bytes:", side ? "New" : "Old");
+			buffer_add_format(text, " %02x", cursor_u8(&body));
+		}
+	}
+}
+
 static void add_other(struct buffer *text, const struct record_header *header)
 {
 	const struct private_record *private = private_record_from(header);
@@ -72,10 +89,7 @@ static void add_other(struct buffer *text, const struct record_header *header)
 		buffer_add_format(text, " cgroup: %" PRIu64 " ", cursor_u64(&body));
 		buffer_add_printable(text, cursor_string(&body));
 	} else if (header->type == PERF_RECORD_TEXT_POKE) {
-		u64 address = cursor_u64(&body);
-		u16 old_size = cursor_u16(&body);
-
-		buffer_add_format(text, " %" PRIx64 " old len %u new len %u", address, old_size, cursor_u16(&body));
+		add_text_poke(text, body);
 	} else if (header->type == PERF_RECORD_LOST_SAMPLES) {
 		buffer_add_format(text, ": lost samples :%" PRIu64, cursor_u64(&body));
 	} else if (private) {

@@ -293,7 +293,7 @@ static bool is_shown(const struct script_options *options, u32 type)
 		[PERF_RECORD_SWITCH_CPU_WIDE] = options->show_switches,
 		[PERF_RECORD_LOST] = options->show_lost,
 		[PERF_RECORD_NAMESPACES] = options->show_namespaces,
-		[PERF_RECORD_KSYMBOL] = options->show_bpf,
+		[PERF_RECORD_KSYMBOL] = options->show_bpf || options->show_text_pokes,
 		[PERF_RECORD_BPF_EVENT] = options->show_bpf,
 		[PERF_RECORD_CGROUP] = options->show_cgroups,
 		[PERF_RECORD_TEXT_POKE] = options->show_text_pokes,

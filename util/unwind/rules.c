@@ -77,7 +77,9 @@ static struct rule simplify(Dwarf_Frame *frame, const struct processor *processo
 
 	if (find_register(frame, return_column, storage, &place) == UNDEFINED)
 		return (struct rule){.kind = RULE_OUTERMOST};
-	if (signal || return_column != processor->link || dwarf_frame_cfa(frame, &address.operations, &address.count) ||
+	if (signal)
+		return (struct rule){.kind = RULE_SIGNAL};
+	if (return_column != processor->link || dwarf_frame_cfa(frame, &address.operations, &address.count) ||
 	    address.count != 1 || address.operations->atom != DW_OP_bregx)
 		return general;
 

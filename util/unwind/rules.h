@@ -10,6 +10,7 @@ enum rule_kind {
 	RULE_OUTERMOST, /* where a thread starts */
 	RULE_FROM_SP,	/* the caller's sp is this register plus `frame_offset` */
 	RULE_FROM_FP,
+	RULE_SIGNAL,  /* the trampoline that a signal handler returns to */
 	RULE_GENERAL, /* anything else, for rules_step() */
 };
 

@@ -146,6 +146,18 @@ static bool step_without_rules(struct walk *walk, bool *outermost)
 	return guess != GUESS_NONE && guess != GUESS_OUTERMOST;
 }
 
+/* A handler returns to a trampoline's first byte. No call comes before it, and its rule need not cover that byte. */
+ALWAYS_INLINE const struct cached_rule *code_of_frame(struct walk *walk, u64 pc)
+{
+	const struct cached_rule *code = code_at(walk, pc - !walk->interrupted);
+
+	if (likely(code->rule.kind != RULE_NONE && code->rule.kind != RULE_SIGNAL) || walk->interrupted ||
+	    code->code != CODE_FROM_FILE)
+		return code;
+	walk->interrupted = code_at(walk, pc)->rule.kind == RULE_SIGNAL;
+	return code_at(walk, pc - !walk->interrupted);
+}
+
 static enum stack_outcome walk_stack(struct walk *walk, const struct sample *sample, u64_vec *chain)
 {
 	struct unwind_state *state = &walk->state;
@@ -154,7 +166,7 @@ static enum stack_outcome walk_stack(struct walk *walk, const struct sample *sam
 	for (bool first = true;; first = false) {
 		u64 pc = state->registers[processor->pc] &= processor->address_mask,
 		    sp = state->registers[processor->sp];
-		const struct cached_rule *code = code_at(walk, pc - !walk->interrupted);
+		const struct cached_rule *code = code_of_frame(walk, pc);
 		bool stepped, outermost = false, made_no_call = walk->interrupted;
 
 		if (unlikely(code->code == CODE_UNMAPPED) && !first)
