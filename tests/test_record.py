@@ -234,8 +234,7 @@ def test_only_a_dash_streams(box):
     ("-F 0", "'0'"), ("-c many", "'many'"), ("-m 0", "'0'"), ("-k sundial", "'sundial'"), ("-D soon", "'soon'"),
     ("--call-graph guess", "'guess'"), ("--compression-level=99", "'99'"), ("-p 1x", "'1x'"),
     ("-p 99999999", "no process 99999999"), ("-t 99999999", "no thread 99999999"), ("-u no-such-user", "no-such-user"),
-    ("-C 1-0", "'1-0'"), ("-C 4000", "CPU 4000"), ("-G no-such-group", "cgroup"), ("-o missing/file", "missing/file"),
-    ("-o home", "folder"),
+    ("-C 1-0", "'1-0'"), ("-C 4000", "CPU 4000"), ("-o missing/file", "missing/file"), ("-o home", "folder"),
 ])
 def test_a_bad_option_is_named_and_nothing_runs(box, arguments, message):
     result = box.record(*arguments.split(), "touch", "ran", status=None)
@@ -324,6 +323,10 @@ def test_a_cgroup(cgroup, box):
     box.record("-G", cgroup.name, "sh", "-c", f"{outside}; echo $$ > {cgroup}/cgroup.procs; exec {inside}")
     counts = box.counts("comm,sym")
     assert counts["inside", "hot"] > 100 and not counts["outside", "hot"]
+
+
+def test_a_missing_cgroup_is_named(cgroup, box):
+    assert f"cannot open cgroup {cgroup}/missing" in box.record("-G", f"{cgroup.name}/missing", "true", status=1).stderr
 
 
 # Endings
