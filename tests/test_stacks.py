@@ -73,7 +73,7 @@ def test_rules_in_a_separate_debug_file_are_used(box):
     ("realigned", ("main", "realigned", "leaf")),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_hard_stacks_are_whole(box, case, tail, flags):
-    box.record("-g", box.build("stacks.c", *flags), case)
+    box.record("-g", "-F", 1000, box.build("stacks.c", *flags), case)
     assert_all_end_in(stacks_in(box, "leaf"), *tail)
 
 
@@ -118,7 +118,7 @@ def test_an_untouched_buffer_does_not_cut_the_stack(box):
 
 
 def test_a_stack_deeper_than_the_copy_is_marked(box):
-    result = box.record("-g", box.build("stacks.c"), "too_deep")
+    result = box.record("-g", "-F", 500, box.build("stacks.c"), "too_deep")
     for stack in stacks_in(box, "leaf"):
         assert stack[0] == TRUNCATED and set(stack[1:-1]) == {"recurse"} and len(stack) > 2000
     whole, causes = stack_summary(result)

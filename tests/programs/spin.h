@@ -18,7 +18,10 @@ static inline __attribute__((always_inline)) long long thread_microseconds(void)
 }
 
 /* A macro, so that the loop has the caller's name and line. */
-#define SPIN(milliseconds)                                                                                          \
-	for (long long spin_end = thread_microseconds() + (milliseconds)*1000LL; thread_microseconds() < spin_end;) \
-		for (volatile int spin_turn = 0; spin_turn < 200000;)                                               \
-	spin_turn = spin_turn + 1
+#define SPIN(milliseconds)                                                               \
+	do {                                                                             \
+		for (long long spin_end = thread_microseconds() + (milliseconds)*1000LL; \
+		     thread_microseconds() < spin_end;)                                  \
+			for (volatile int spin_turn = 0; spin_turn < 200000;)            \
+				spin_turn = spin_turn + 1;                               \
+	} while (0)

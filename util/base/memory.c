@@ -2,7 +2,9 @@
 
 #include "base/buffer.h"
 
+#include <malloc.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 struct arena_chunk {
 	struct arena_chunk *next;
@@ -108,4 +110,23 @@ void arena_release(struct arena *arena)
 		free(chunk);
 	}
 	*arena = (struct arena){0};
+}
+
+void memory_prefer_huge_pages(void)
+{
+	const size_t huge_page = 2 * MIB, reserved = 256 * MIB;
+	char *start = sbrk(0);
+
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, 8 * MIB);
+	mallopt(M_TRIM_THRESHOLD, (int)(2 * reserved));
+	mallopt(M_TOP_PAD, (int)reserved);
+	/* The heap grows by the padding now, so that the advice has something to apply to. */
+	void *volatile growth = malloc(huge_page);
+
+	free(growth);
+	mallopt(M_TOP_PAD, (int)huge_page);
+	start += -(uintptr_t)start % huge_page;
+	if ((char *)sbrk(0) > start)
+		madvise(start, (size_t)((char *)sbrk(0) - start), MADV_HUGEPAGE);
 }

@@ -31,3 +31,9 @@ void arena_release(struct arena *arena);
 
 #define ARENA_NEW(arena, type) ((type *)memset(arena_alloc(arena, sizeof(type)), 0, sizeof(type)))
 #define AUTO_ARENA AUTO(arena_release) struct arena
+
+/*
+ * For a command that builds large tables and exits. Page faults are a third of such a run, so all threads share
+ * one heap of huge pages.
+ */
+void memory_prefer_huge_pages(void);

@@ -134,8 +134,10 @@ ALWAYS_INLINE void take_uncommon_fields(struct cursor *body, const struct perf_e
 		take_stack(body, sample);
 	sample->user_dump_end = body->at;
 	sample->weight = take_u64(body, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
-	if (type & PERF_SAMPLE_WEIGHT_STRUCT)
+	if (type & PERF_SAMPLE_WEIGHT_STRUCT) {
+		sample->instruction_latency = (u16)(sample->weight >> 32);
 		sample->weight = (u32)sample->weight;
+	}
 	sample->data_source = take_u64(body, type & PERF_SAMPLE_DATA_SRC);
 	take_u64(body, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)

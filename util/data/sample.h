@@ -25,6 +25,7 @@ struct sample {
 	u32 stack_room, stack_size;	     /* what the record reserves for the copy, and what it holds */
 	const u8 *user_dump, *user_dump_end; /* the registers and the stack together */
 	u64 weight, data_source;
+	u16 instruction_latency;
 };
 
 /* False when the record is too short for its fields. */

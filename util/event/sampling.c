@@ -190,9 +190,9 @@ bool sampling_fit_to_ring(struct sampling *sampling, size_t events, size_t ring_
 	       sampling->frequency * size > per_second)
 		sampling->frequency /= 2;
 	if (size_is_open)
-		size = MIN(size,
-			   MAX(rate_is_open ? per_second / sampling->frequency : ring_size / FEWEST_COPIES_IN_RING,
-			       SMALLEST_STACK_COPY));
+		size = MIN(size, MAX(rate_is_open ? per_second / sampling->frequency / KIB * KIB :
+						    ring_size / FEWEST_COPIES_IN_RING,
+				     SMALLEST_STACK_COPY));
 	/* A record that does not fit in its ring is never written. */
 	sampling->stack_size = MIN(size, ring_size / 2) / 8 * 8;
 	return sampling->frequency < usual_frequency ||

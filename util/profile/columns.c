@@ -34,54 +34,54 @@ static const char *dso_name(const struct site *site, bool verbose)
 
 static u64 comm_value(const struct subject *subject)
 {
-	return subject->row->comm;
+	return subject->circumstance->comm;
 }
 
 static void comm_format(struct buffer *text, const struct subject *subject)
 {
-	buffer_add_string(text, threads_comm(subject->threads, subject->row->comm));
+	buffer_add_string(text, threads_comm(subject->threads, subject->circumstance->comm));
 }
 
 static u64 thread_value(const struct subject *subject)
 {
-	return (u64)subject->row->tid << 32 | subject->row->comm;
+	return (u64)subject->circumstance->tid << 32 | subject->circumstance->comm;
 }
 
 static void thread_format(struct buffer *text, const struct subject *subject)
 {
-	buffer_add_format(text, "%7d:", subject->row->tid);
+	buffer_add_format(text, "%7d:", subject->circumstance->tid);
 	comm_format(text, subject);
 }
 
 static u64 process_value(const struct subject *subject)
 {
-	return (u64)subject->row->pid;
+	return (u64)subject->circumstance->pid;
 }
 
 static void process_format(struct buffer *text, const struct subject *subject)
 {
-	buffer_add_format(text, "%7d:", subject->row->pid);
+	buffer_add_format(text, "%7d:", subject->circumstance->pid);
 	comm_format(text, subject);
 }
 
 static u64 cpu_value(const struct subject *subject)
 {
-	return (u64)subject->row->cpu;
+	return (u64)subject->circumstance->cpu;
 }
 
 static void cpu_format(struct buffer *text, const struct subject *subject)
 {
-	buffer_add_format(text, "%.3d", subject->row->cpu);
+	buffer_add_format(text, "%.3d", subject->circumstance->cpu);
 }
 
 static u64 time_value(const struct subject *subject)
 {
-	return subject->row->time;
+	return subject->circumstance->time;
 }
 
 static void time_format(struct buffer *text, const struct subject *subject)
 {
-	u64 time = subject->row->time;
+	u64 time = subject->circumstance->time;
 
 	buffer_add_format(text, "%" PRIu64 ".%0*" PRIu64, time / NS_PER_SECOND, subject->nanoseconds ? 9 : 6,
 			  time % NS_PER_SECOND / (subject->nanoseconds ? 1 : NS_PER_US));
@@ -143,27 +143,27 @@ static void parent_format(struct buffer *text, const struct subject *subject)
 
 static u64 cycles_value(const struct subject *subject)
 {
-	return subject->row->branch_cycles;
+	return subject->circumstance->branch_cycles;
 }
 
 static void cycles_format(struct buffer *text, const struct subject *subject)
 {
-	if (subject->row->branch_cycles)
-		buffer_add_decimal(text, subject->row->branch_cycles, 0, ' ');
+	if (subject->circumstance->branch_cycles)
+		buffer_add_decimal(text, subject->circumstance->branch_cycles, 0, ' ');
 	else
 		buffer_add_char(text, '-');
 }
 
 static u64 mispredict_value(const struct subject *subject)
 {
-	return subject->row->branch_prediction;
+	return subject->circumstance->branch_prediction;
 }
 
 static void mispredict_format(struct buffer *text, const struct subject *subject)
 {
-	buffer_add_string(text, subject->row->branch_prediction == 'M' ? "Y" :
-				subject->row->branch_prediction == 'P' ? "N" :
-									 "N/A");
+	buffer_add_string(text, subject->circumstance->branch_prediction == 'M' ? "Y" :
+				subject->circumstance->branch_prediction == 'P' ? "N" :
+										  "N/A");
 }
 
 /* An abbreviation means the first column that it fits. */

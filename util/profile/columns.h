@@ -6,7 +6,7 @@
 
 /* Everything that a column may show about one line of a report. */
 struct subject {
-	const struct row_key *row;
+	const struct circumstance *circumstance;
 	const struct site *site, *other_site;
 	const struct site *parent; /* the caller that --parent matched, or NULL */
 	const struct threads *threads;

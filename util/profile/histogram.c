@@ -128,7 +128,7 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 			     builder->parent_of_stack.at[row->key.stack] :
 			     0;
 	struct subject subject = {
-		.row = &row->key,
+		.circumstance = &profile->tally.circumstances.at[row->key.circumstance].key,
 		.other_site = &sites->table.at[sites->of_frame.at[row->key.other_frame]],
 		.parent = parent ? &sites->table.at[parent - 1] : NULL,
 		.threads = &profile->replay->session.threads,
@@ -271,9 +271,12 @@ void histogram_build(struct histogram *histogram, const struct profile *profile,
 		vec_grow_zeroed(&builder.parent_of_stack, profile->tally.stacks.nodes.count);
 		find_parents(&builder);
 	}
-	vec_each (row, &profile->tally.rows)
-		if (view->member_of[row->key.event] != NOT_IN_VIEW)
-			add_row(&builder, row, (u32)view->member_of[row->key.event]);
+	vec_each (row, &profile->tally.rows) {
+		int member = view->member_of[profile->tally.circumstances.at[row->key.circumstance].key.event];
+
+		if (member != NOT_IN_VIEW)
+			add_row(&builder, row, (u32)member);
+	}
 	interner_release(&builder.contexts);
 	interner_release(&builder.places);
 	vec_release(&builder.context_subjects);

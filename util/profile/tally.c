@@ -1,15 +1,38 @@
 #include "profile/tally.h"
 
-static void add_branches(struct tally *tally, struct frames *frames, const struct replay_item *item, struct row_key key)
+/* Comparing as bytes would wait for the narrow stores that have just made `b`. */
+ALWAYS_INLINE bool circumstances_differ(const struct circumstance *a, struct circumstance b)
+{
+	return (a->time ^ b.time) | (a->event ^ b.event) | (a->comm ^ b.comm) |
+	       (u32)((a->pid ^ b.pid) | (a->tid ^ b.tid) | (a->cpu ^ b.cpu) | (a->branch_cycles ^ b.branch_cycles) |
+		     (a->branch_prediction ^ b.branch_prediction));
+}
+
+ALWAYS_INLINE u32 circumstance_id(struct tally *tally, struct circumstance now)
+{
+	if (unlikely(!tally->circumstances.count ||
+		     circumstances_differ(&tally->circumstances.at[tally->last_circumstance].key, now))) {
+		__auto_type found = table_get(&tally->circumstances, now);
+
+		tally->last_circumstance = table_id(&tally->circumstances, found);
+	}
+	return tally->last_circumstance;
+}
+
+static void add_branches(struct tally *tally, struct frames *frames, const struct replay_item *item,
+			 struct circumstance circumstance)
 {
 	for (u32 i = 0; i < item->sample.branch_count; i++) {
 		const struct branch *branch = &item->sample.branches[i];
+		u32 from = frames_at(frames, item->thread, cpumode_of_address(branch->from), branch->from);
+		u32 to = frames_at(frames, item->thread, cpumode_of_address(branch->to), branch->to);
 
-		key.frame = frames_at(frames, item->thread, cpumode_of_address(branch->from), branch->from);
-		key.other_frame = frames_at(frames, item->thread, cpumode_of_address(branch->to), branch->to);
-		key.branch_cycles = branch_cycles(branch);
-		key.branch_prediction = (u8)branch_prediction(branch);
-		weight_add(&table_get(&tally->rows, key)->weight, (struct weight){1, 1});
+		circumstance.branch_cycles = branch_cycles(branch);
+		circumstance.branch_prediction = (u8)branch_prediction(branch);
+
+		u32 id = circumstance_id(tally, circumstance);
+
+		weight_add(&table_get(&tally->rows, {id, from, to, NO_STACK})->weight, (struct weight){1, 1});
 	}
 }
 
@@ -26,32 +49,34 @@ static void add_sample(struct tally *tally, struct replay *replay, const struct 
 	if (!filter_admits_thread(&replay->filter, &replay->session.threads, item->thread))
 		return;
 
-	struct row_key key = {
+	struct circumstance circumstance = {
 		.time = details & BY_TIME ? sample->time - sample->time % tally->options.time_slice : 0,
 		.event = sample->event->index,
 		.comm = details & BY_COMM ? item->thread->comm : 0,
 		.pid = details & BY_PID ? sample->pid : 0,
 		.tid = details & BY_TID ? sample->tid : 0,
 		.cpu = details & BY_CPU ? sample->cpu : 0,
-		.stack = NO_STACK,
 	};
 
 	if (details & BY_BRANCH) {
-		add_branches(tally, &replay->frames, item, key);
+		add_branches(tally, &replay->frames, item, circumstance);
 		return;
 	}
-	key.frame = frames_at(&replay->frames, item->thread, sample->cpumode, sample->ip);
-	key.other_frame =
-		details & BY_DATA ? frames_at_data(&replay->frames, item->thread, sample->address) : key.frame;
+
+	u32 id = circumstance_id(tally, circumstance), stack = NO_STACK;
+	u32 frame = frames_at(&replay->frames, item->thread, sample->cpumode, sample->ip);
+	u32 data = details & BY_DATA ? frames_at_data(&replay->frames, item->thread, sample->address) : frame;
+
 	if (details & BY_STACK) {
 		frames_of_chain(&replay->frames, item->thread, sample, tally->options.max_stack, &tally->chain);
-		key.stack = stack_table_intern(&tally->stacks, &tally->chain, sample->tid);
+		stack = stack_table_intern(&tally->stacks, &tally->chain, sample->tid);
 	}
-	weight_add(&table_get(&tally->rows, key)->weight, weight);
+	weight_add(&table_get(&tally->rows, {id, frame, data, stack})->weight, weight);
 }
 
 void tally_replay(struct tally *tally, struct replay *replay)
 {
+	frames_defer_names(&replay->frames);
 	for (struct replay_item item; replay_next(replay, &item);)
 		if (item.thread && filter_admits_moment(&replay->filter, &item.sample))
 			add_sample(tally, replay, &item);
@@ -61,6 +86,7 @@ void tally_replay(struct tally *tally, struct replay *replay)
 void tally_release(struct tally *tally)
 {
 	table_release(&tally->rows);
+	table_release(&tally->circumstances);
 	stack_table_release(&tally->stacks);
 	vec_release(&tally->totals);
 	vec_release(&tally->chain);

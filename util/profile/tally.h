@@ -4,7 +4,7 @@
 #include "profile/stack-table.h"
 #include "session/replay.h"
 
-/* What samples are told apart by, beyond their event and frame. The rest of a row's key is zero. */
+/* What samples are told apart by, beyond their event and frame. The rest of a circumstance is zero. */
 enum tally_detail {
 	BY_COMM = 1 << 0,
 	BY_PID = 1 << 1,
@@ -31,15 +31,20 @@ static inline struct weight weight_less(struct weight whole, struct weight part)
 	return (struct weight){whole.period - part.period, whole.samples - part.samples};
 }
 
+/* All about a sample but its addresses. It seldom changes from one sample to the next. */
+struct circumstance {
+	u64 time; /* the start of its slice */
+	u32 event, comm;
+	s32 pid, tid, cpu;
+	u16 branch_cycles, branch_prediction;
+};
+
 struct row {
-	struct row_key {
-		u64 time; /* the start of its slice */
-		u32 event, comm;
-		s32 pid, tid, cpu;
+	struct {
+		u32 circumstance;
 		u32 frame;	 /* where the sample was, or where the branch came from */
 		u32 other_frame; /* the data address, or where the branch went */
 		u32 stack;
-		u32 branch_cycles, branch_prediction;
 	} key;
 	struct weight weight;
 };
@@ -55,6 +60,8 @@ struct tally_options {
 struct tally {
 	struct tally_options options;
 	TABLE(struct row) rows;
+	TABLE(struct { struct circumstance key; }) circumstances;
+	u32 last_circumstance;
 	struct stack_table stacks; /* of frames */
 	VEC(struct weight) totals; /* by event; these include samples that the filter's names left out */
 	u32_vec chain;

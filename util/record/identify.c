@@ -21,7 +21,7 @@ struct sighting {
 void identifier_init(struct identifier *identifier, const struct recording *recording, struct keeper *keeper,
 		     clockid_t clock)
 {
-	*identifier = (struct identifier){recording, keeper, clock, PTHREAD_MUTEX_INITIALIZER};
+	*identifier = (struct identifier){recording, keeper, clock, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void identifier_release(struct identifier *identifier)
@@ -99,8 +99,9 @@ static const struct known_file *get_hold(struct identifier *identifier, const st
 		if (identity->build_id.size && !build_id_matches(&known->id, &identity->build_id))
 			continue;
 		if (known->id.size)
-			keeper_hold(identifier->keeper, &(struct kept_file){sighting->path, known->id, known->hashed,
-									    take_fd(&fd), status, sighting->time != 0});
+			keeper_hold(identifier->keeper,
+				    &(struct kept_file){sighting->path, known->id, known->hashed, take_fd(&fd), status,
+							sighting->time || identifier->copies_existing});
 		return known;
 	}
 }

@@ -13,6 +13,7 @@ struct identifier {
 	const struct recording *recording;
 	struct keeper *keeper; /* NULL leaves mappings as they are */
 	clockid_t clock;
+	bool copies_existing; /* also copy at once what was mapped before the recording; too much for a whole machine */
 	pthread_mutex_t lock;
 	struct build_id vdsos[2]; /* ours, and the 32-bit one */
 	TABLE(struct known_file {

@@ -76,9 +76,13 @@ static bool cache_has(const struct cache_key *key, const char *item, const struc
 	AUTO_FREE char *path = cache_item_path(key, item);
 	AUTO_ELF_FILE *cached = elf_file_open(path);
 
-	return cached && cached->status.st_size >= file->status.st_size &&
-	       (file->hashed || build_id_matches(&cached->build_id, &file->id)) &&
-	       (cached->status.st_nlink == 1 || !can_be_overwritten(file));
+	if (!cached || cached->status.st_size < file->status.st_size ||
+	    (cached->status.st_nlink > 1 && can_be_overwritten(file)))
+		return false;
+
+	struct build_id id = file->hashed ? elf_file_hash(cached) : cached->build_id;
+
+	return build_id_matches(&id, &file->id);
 }
 
 static int take_copy(const struct keeper *keeper, struct held *held)

@@ -103,6 +103,7 @@ static int open_everything(struct recorder *recorder)
 	if (!options->sampling.no_build_ids)
 		recorder->keeper = keeper_new(!options->no_cache, spare_descriptors(&recorder->sampler));
 	identifier_init(&recorder->identifier, &recorder->sampled, recorder->keeper, options->sampling.clock);
+	recorder->identifier.copies_existing = !recorder->target.system_wide && !recorder->target.optional;
 	scribe_init(&recorder->scribe, &recorder->sampled, &recorder->writer, recorder->keeper, &recorder->summary);
 	recorder->scribe.all_build_ids = options->all_build_ids;
 	recorder->live = live_start(&recorder->sampler, identify_record, &recorder->identifier);

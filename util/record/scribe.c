@@ -49,7 +49,7 @@ struct record_sink scribe_sink(const struct scribe *scribe, struct buffer *out, 
 void scribe_take_made(struct scribe *scribe, struct buffer *records)
 {
 	records_each (header, records->at, records->size) {
-		session_apply(&scribe->session, header);
+		session_apply(&scribe->session, &(struct record){.header = header});
 		writer_add(scribe->writer, header);
 	}
 	records->size = 0;
@@ -167,7 +167,7 @@ static void take_other(struct scribe *scribe, const struct record *record)
 	}
 	scribe->summary->lost_tracking += tracking ? tracking->count : 0;
 	scribe->summary->throttles += header->type == PERF_RECORD_THROTTLE;
-	session_apply(&scribe->session, header);
+	session_apply(&scribe->session, record);
 	writer_add(scribe->writer, header);
 }
 

@@ -21,9 +21,15 @@ void frames_init(struct frames *frames, struct session *session)
 
 void frames_release(struct frames *frames)
 {
+	preloader_stop(&frames->preloader);
 	table_release(&frames->table);
 	free(frames->cache);
 	chains_release(&frames->chains);
+}
+
+void frames_defer_names(struct frames *frames)
+{
+	preloader_start(&frames->preloader);
 }
 
 static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, enum frame_kind kind)
@@ -31,6 +37,8 @@ static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, enum fra
 	struct frame *frame = table_get(&frames->table, {offset, dso->id, kind});
 
 	frame->dso = dso;
+	if (!dso->hit)
+		preloader_add(&frames->preloader, dso);
 	dso->hit = true;
 	return table_id(&frames->table, frame);
 }
@@ -110,6 +118,8 @@ u32 frames_at(struct frames *frames, const struct thread *thread, u16 cpumode, u
 
 u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 address)
 {
+	preloader_stop(&frames->preloader);
+
 	u16 cpumode = cpumode_of_address(address);
 	const struct map *map = session_map(frames->session, thread, cpumode, address);
 	u64 link_address;
@@ -147,6 +157,9 @@ void frames_of_chain(struct frames *frames, const struct thread *thread, const s
 	u32 context = context_of(frames, thread, cpumode), returns = false;
 	size_t depth = 0;
 
+	/* The unwinder reads the files as it goes. */
+	if (event_copies_stacks(sample.event))
+		preloader_stop(&frames->preloader);
 	chains_complete(&frames->chains, thread, &sample);
 	vec_reserve(stack, sample.chain_length);
 	for (u32 i = 0; i < sample.chain_length && depth < limit; i++) {
@@ -199,6 +212,7 @@ void frames_name_all(struct frames *frames, struct progress *progress)
 {
 	struct naming naming = {.frames = frames, .progress = progress, .lock = PTHREAD_MUTEX_INITIALIZER};
 
+	preloader_stop(&frames->preloader);
 	vec_grow_zeroed(&naming.by_dso, frames->session->dsos.all.count);
 	vec_each (frame, &frames->table)
 		if (!frame->named)

@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "session/chains.h"
+#include "symbol/preloader.h"
 
 enum frame_kind {
 	FRAME_EXACT,	/* the instruction that was running */
@@ -27,13 +28,17 @@ struct frames {
 	TABLE(struct frame) table;
 	struct cached_frame *cache;
 	struct chains chains;
+	struct preloader preloader;
 	struct symbol truncated; /* the name of the frame that ends a stack which is not whole */
 };
 
 void frames_init(struct frames *frames, struct session *session);
 void frames_release(struct frames *frames);
 
-/* The frame of an instruction in the thread's address space as it is now. */
+/* Promises not to call frames_named() before frames_name_all(). Loading can then start early. */
+void frames_defer_names(struct frames *frames);
+
+/* The frame of an instruction in the thread's address space as it is now. The kernel's needs no thread. */
 u32 frames_at(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address);
 /* The frame of a data address, which may also be code. */
 u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 address);

@@ -6,6 +6,7 @@
 struct replay *replay_open(const struct replay_options *options)
 {
 	messages_set_verbosity(verbosity_from(options->quiet, options->verbose));
+	memory_prefer_huge_pages();
 	if (symbol_options_check(&options->symbols))
 		return NULL;
 
@@ -81,7 +82,7 @@ static void take_other(struct replay *replay, struct replay_item *item)
 		replay->lost_reported += ((const struct lost_samples_record *)header)->lost;
 	else if (tracking)
 		replay->lost_tracking += tracking->count;
-	session_apply(&replay->session, header);
+	session_apply(&replay->session, item->record);
 }
 
 static const struct record *next_record(struct replay *replay, bool *held_before)

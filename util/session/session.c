@@ -96,8 +96,11 @@ static void map_kernel(struct session *session, const struct mapping *mapping)
 	if (symbol) {
 		key = (struct dso_key){DSO_KERNEL, 'k', KERNEL_NAME, key.identity, mapping->offset};
 		map.offset = map.start;
-		map.dso = session->dsos.kernel = dsos_get(&session->dsos, &key);
-		map.dso->base_symbol = *symbol ? arena_strdup(&map.dso->arena, symbol) : NULL;
+		map.dso = dsos_get(&session->dsos, &key);
+		if (*symbol && !map.dso->base_symbol)
+			map.dso->base_symbol = arena_strdup(&map.dso->arena, symbol);
+		if (!session->dsos.kernel)
+			session->dsos.kernel = map.dso;
 		/* Upstream's range leaves out the init code, which idle CPUs' stacks return to; it is empty if hidden.
 		 */
 		map.end = mapping->size ? MAX(map.end, range_end(map.start, KERNEL_EXTENT)) : UINT64_MAX;
@@ -114,10 +117,10 @@ static void map_kernel(struct session *session, const struct mapping *mapping)
 	}
 }
 
-static void map_user(struct session *session, const struct mapping *mapping)
+static void map_user(struct session *session, const struct mapping *mapping, u64 time)
 {
 	struct process *process = threads_get(&session->threads, mapping->pid, mapping->tid)->process;
-	struct dso_key key = {mapping_kind(mapping->path), '.', mapping->path, mapping->identity};
+	struct dso_key key = {mapping_kind(mapping->path), '.', mapping->path, mapping->identity, .time = time};
 	struct map map = {mapping->start, range_end(mapping->start, mapping->size), mapping->offset, NULL,
 			  mapping->executable};
 	const struct identity *inode = &mapping->identity;
@@ -169,8 +172,9 @@ static void apply_private(struct session *session, const struct record_header *h
 			build_id_from(kernel->id.bytes, kernel->id.size);
 }
 
-void session_apply(struct session *session, const struct record_header *header)
+void session_apply(struct session *session, const struct record *record)
 {
+	const struct record_header *header = record->header;
 	struct mapping mapping;
 
 	switch (header->type) {
@@ -180,7 +184,7 @@ void session_apply(struct session *session, const struct record_header *header)
 		if (record_cpumode(header) == PERF_RECORD_MISC_KERNEL)
 			map_kernel(session, &mapping);
 		else if (record_cpumode(header) != PERF_RECORD_MISC_GUEST_KERNEL)
-			map_user(session, &mapping);
+			map_user(session, &mapping, record->time);
 		break;
 	case PERF_RECORD_COMM:
 		threads_apply_comm(&session->threads, (const void *)header);

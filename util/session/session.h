@@ -31,7 +31,7 @@ void session_init(struct session *session, const struct recording *recording, co
 void session_release(struct session *session);
 
 /* Takes any record; those that change nothing are ignored. */
-void session_apply(struct session *session, const struct record_header *header);
+void session_apply(struct session *session, const struct record *record);
 
 const struct map *session_kernel_map(const struct session *session, u64 address);
 

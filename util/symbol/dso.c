@@ -37,13 +37,17 @@ void dso_set_problem(struct dso *dso, const char *format, ...)
 	dso->problem = arena_printable(&dso->arena, arena_copy(&dso->arena, text.at, text.size));
 }
 
-struct build_id dso_build_id(const struct dso *dso)
+struct build_id dso_build_id(struct dso *dso)
 {
 	const struct identity *identity = &dso->identity;
 
 	if (identity->build_id.size || identity->hash.size || identity->escaped)
 		return identity->build_id;
-	return dsos_listed_build_id(dso->dsos, dso);
+	if (!dso->looked_in_list) {
+		dso->listed_build_id = dsos_listed_build_id(dso->dsos, dso);
+		dso->looked_in_list = true;
+	}
+	return dso->listed_build_id;
 }
 
 /* True the first time. */
@@ -93,7 +97,7 @@ static void add_elf_symbols(struct dso *dso, enum symbol_class class, struct sym
 		elf_symbols_add(dso->minidebug, SHT_SYMTAB, class, symtab);
 }
 
-static void load_functions(struct dso *dso)
+void dso_load_functions(struct dso *dso)
 {
 	if (!needs_loading(dso, DSO_LOADED_FUNCTIONS))
 		return;
@@ -116,7 +120,7 @@ bool dso_address(struct dso *dso, u64 offset, u64 *address)
 {
 	if (is_elf(dso))
 		return dso_image(dso) && elf_file_address_of(dso->image, offset, address);
-	load_functions(dso);
+	dso_load_functions(dso);
 	*address = offset - dso->slide;
 	return true;
 }
@@ -168,7 +172,7 @@ static struct symbol *function_without_size(struct dso *dso, u64 address, const 
 
 struct symbol *dso_function_at(struct dso *dso, u64 address)
 {
-	load_functions(dso);
+	dso_load_functions(dso);
 
 	const struct symtab_entry *entry = symtab_find(dso->functions, address);
 

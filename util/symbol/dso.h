@@ -58,6 +58,9 @@ struct dso {
 	const char *path;		    /* as recorded */
 	const char *long_name, *short_name; /* printable */
 	struct identity identity;
+	struct build_id listed_build_id; /* see dso_build_id() */
+	bool looked_in_list;
+	u64 mapped_at; /* the recording's time of its first mapping; 0 if that was before it began */
 
 	/* Of the kernel, a module or a kernel symbol: where it was. The kernel's is the place of a named symbol. */
 	u64 base, size;
@@ -87,7 +90,7 @@ struct dso {
 void dso_free(struct dso *dso);
 
 /* The build-id from the mapping, else from the recording's table; empty if neither has one. */
-struct build_id dso_build_id(const struct dso *dso);
+struct build_id dso_build_id(struct dso *dso);
 
 /* The verified file, or NULL with dso->problem set. */
 struct elf_file *dso_image(struct dso *dso);
@@ -96,6 +99,9 @@ struct elf_file *dso_image(struct dso *dso);
 struct elf_file *dso_debug_file(struct dso *dso);
 /* Whether its code was made at run time. */
 bool dso_is_generated(struct dso *dso);
+
+/* Happens by itself on the first lookup. */
+void dso_load_functions(struct dso *dso);
 
 bool dso_address(struct dso *dso, u64 offset, u64 *address);
 

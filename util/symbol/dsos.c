@@ -9,6 +9,9 @@
 
 #include <sys/utsname.h>
 
+/* Upstream takes a second or so to finish a file after its last sample. */
+#define FINISHING_TIME (3 * NS_PER_SECOND)
+
 enum { MOST_EXPLANATIONS = 12 };
 
 int symbol_options_check(const struct symbol_options *options)
@@ -28,6 +31,34 @@ int symbol_options_check(const struct symbol_options *options)
 	return 0;
 }
 
+static void find_origin(struct dsos *dsos)
+{
+	const char *hostname = recording_feature_string(dsos->recording, FEATURE_HOSTNAME);
+	struct utsname here;
+
+	if (!*hostname || uname(&here))
+		return;
+	dsos->origin = string_equal(hostname, here.nodename) ? ORIGIN_HERE : ORIGIN_ELSEWHERE;
+	dsos->same_kernel_release =
+		dsos->origin == ORIGIN_HERE &&
+		string_equal(recording_feature_string(dsos->recording, FEATURE_OSRELEASE), here.release);
+}
+
+static void find_times(struct dsos *dsos)
+{
+	struct cursor times = recording_feature(dsos->recording, FEATURE_SAMPLE_TIME);
+	struct cursor clock = recording_feature(dsos->recording, FEATURE_CLOCK_DATA);
+	u64 first = cursor_u64(&times), last = cursor_u64(&times);
+
+	cursor_take(&clock, 2 * sizeof(u32));
+
+	u64 wall = cursor_u64(&clock), then = cursor_u64(&clock);
+
+	dsos->clock_origin = clock.overrun ? dsos->recording->written_at - last : wall - then;
+	dsos->began = clock.overrun ? dsos->clock_origin + first - FINISHING_TIME : wall;
+	dsos->knows_times = !clock.overrun || (last && dsos->recording->written_at);
+}
+
 void dsos_init(struct dsos *dsos, const struct recording *recording, const struct symbol_options *options)
 {
 	*dsos = (struct dsos){
@@ -36,6 +67,8 @@ void dsos_init(struct dsos *dsos, const struct recording *recording, const struc
 		.cache = options->symfs ? string_format("%s/.debug", options->symfs) : cache_root(),
 		.kallsyms_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
+	find_origin(dsos);
+	find_times(dsos);
 }
 
 void dsos_release(struct dsos *dsos)
@@ -87,6 +120,7 @@ struct dso *dsos_get(struct dsos *dsos, const struct dso_key *key)
 		.kind = key->kind,
 		.level = key->level,
 		.identity = key->identity,
+		.mapped_at = key->time,
 		.base = key->base,
 		.size = key->size,
 	};
@@ -115,24 +149,6 @@ struct build_id dsos_listed_build_id(const struct dsos *dsos, const struct dso *
 		if (lists(&dsos->recording->build_ids.at[i], dso))
 			return dsos->recording->build_ids.at[i].id;
 	return (struct build_id){0};
-}
-
-enum origin dsos_origin(const struct dsos *dsos)
-{
-	const char *hostname = recording_feature_string(dsos->recording, FEATURE_HOSTNAME);
-	struct utsname here;
-
-	if (!*hostname || uname(&here))
-		return ORIGIN_UNKNOWN;
-	return string_equal(hostname, here.nodename) ? ORIGIN_HERE : ORIGIN_ELSEWHERE;
-}
-
-bool dsos_same_kernel_release(const struct dsos *dsos)
-{
-	struct utsname here;
-
-	return dsos_origin(dsos) == ORIGIN_HERE && uname(&here) == 0 &&
-	       string_equal(recording_feature_string(dsos->recording, FEATURE_OSRELEASE), here.release);
 }
 
 void dsos_explain_missing_names(const struct dsos *dsos)

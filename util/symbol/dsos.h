@@ -21,11 +21,17 @@ enum kallsyms_source { KALLSYMS_GIVEN, KALLSYMS_CACHED, KALLSYMS_RUNNING, KALLSY
 struct dsos {
 	const struct recording *recording;
 	struct symbol_options options;
-	char *cache;	       /* its root, or NULL */
-	VEC(struct dso *) all; /* by id */
-	struct interner keys;  /* of `all`, with the same ids */
+	enum origin origin;
+	bool same_kernel_release; /* it names this machine and the release that runs now */
+	char *cache;		  /* its root, or NULL */
+	VEC(struct dso *) all;	  /* by id */
+	struct interner keys;	  /* of `all`, with the same ids */
 	struct interner paths;
-	struct dso *kernel;
+	struct dso *kernel; /* the first one mapped */
+
+	/* By the wall clock, erring late: when the recording's clock read 0. And erring early: when sampling began. */
+	u64 clock_origin, began;
+	bool knows_times;
 
 	/* The recorder's way to hand over files that it holds: returns a new descriptor, or -1. */
 	int (*open_held)(void *context, const struct dso *dso);
@@ -48,15 +54,13 @@ struct dso_key {
 	const char *path;
 	struct identity identity;
 	u64 base, size;
+	u64 time; /* of the mapping; not part of the key */
 };
 
 struct dso *dsos_get(struct dsos *dsos, const struct dso_key *key);
 
 /* From the recording's table, which goes by path. */
 struct build_id dsos_listed_build_id(const struct dsos *dsos, const struct dso *dso);
-enum origin dsos_origin(const struct dsos *dsos);
-/* Whether the recording names this machine and the release that it runs now. */
-bool dsos_same_kernel_release(const struct dsos *dsos);
 
 /* One line for each dso that was hit and lacks names. */
 void dsos_explain_missing_names(const struct dsos *dsos);

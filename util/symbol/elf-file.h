@@ -12,6 +12,8 @@ struct segment {
 	bool executable;
 };
 
+enum { MAX_STUB_SECTIONS = 4 };
+
 struct elf_file {
 	Elf *elf;
 	char *path;
@@ -21,6 +23,8 @@ struct elf_file {
 	struct stat status; /* zero for an image that came from memory */
 	GElf_Ehdr header;
 	struct build_id build_id;
+	u64 stubs_start[MAX_STUB_SECTIONS], stubs_size[MAX_STUB_SECTIONS]; /* see plt_contains() */
+	bool knows_stubs;
 	VEC(struct segment) segments; /* the loadable ones */
 };
 

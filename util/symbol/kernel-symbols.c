@@ -13,7 +13,7 @@ bool is_interrupt_entry(const char *name)
 	return starts_with(name, "asm_") || starts_with(name, "el1h_64_");
 }
 
-static char *cached_list_path(const struct dso *dso)
+static char *cached_list_path(struct dso *dso)
 {
 	struct cache_key key = {dso->dsos->cache, dso->path, dso_build_id(dso), false};
 
@@ -21,14 +21,14 @@ static char *cached_list_path(const struct dso *dso)
 }
 
 /* Without a build-id, only this very boot counts: the same release at the same, usually random, address. */
-static bool is_running(const struct dso *kernel)
+static bool is_running(struct dso *kernel)
 {
 	struct build_id recorded = dso_build_id(kernel), running = running_kernel_build_id();
 	const struct dsos *dsos = kernel->dsos;
 
 	if (recorded.size)
 		return build_id_matches(&recorded, &running);
-	return (dsos_origin(dsos) == ORIGIN_UNKNOWN || dsos_same_kernel_release(dsos)) &&
+	return (dsos->origin == ORIGIN_UNKNOWN || dsos->same_kernel_release) &&
 	       kernel_reference_in(PROC_KALLSYMS).address == kernel->base;
 }
 
@@ -57,6 +57,12 @@ static const struct kallsyms *shared_list(struct dsos *dsos, enum kallsyms_sourc
 			verbose("kernel symbols: using %s", path);
 	}
 	return dsos->kallsyms[source];
+}
+
+void kernel_symbols_preload(struct dsos *dsos)
+{
+	for (enum kallsyms_source source = 0; source < KALLSYMS_SOURCES && !shared_list(dsos, source); source++)
+		;
 }
 
 static void explain(struct dso *dso, bool hidden)

@@ -6,5 +6,8 @@
 /* Sets dso->functions and dso->slide, or dso->problem. */
 void kernel_symbols_load(struct dso *dso);
 
+/* Reads the list that the kernel will need. Unlike the above, it may run while another thread uses the dso. */
+void kernel_symbols_preload(struct dsos *dsos);
+
 /* Whether a kernel function starts an interrupt or exception, so that its "caller" made no call. */
 bool is_interrupt_entry(const char *name);

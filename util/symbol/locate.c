@@ -13,8 +13,6 @@
 #include <zlib.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
-/* Upstream takes up to a second to finish a file after its last sample. */
-#define FINISHING_TIME (3 * NS_PER_SECOND)
 
 struct search {
 	struct dso *dso;
@@ -51,31 +49,24 @@ static bool has_code(const struct elf_file *file)
 	return true;
 }
 
-/* When sampling began by the wall clock, erring early; 0 when the recording does not tell. */
-static u64 recording_start(const struct recording *recording)
-{
-	struct cursor times = recording_feature(recording, FEATURE_SAMPLE_TIME);
-	u64 first = cursor_u64(&times), length = cursor_u64(&times) - first + FINISHING_TIME;
-
-	return times.overrun || length > recording->written_at ? 0 : recording->written_at - length;
-}
-
 /* Upstream lists the build-id of whatever has the path when it finishes, which need not be what was mapped. */
 static bool was_replaced_while_recording(const struct dso *dso, int fd, const struct elf_file *file)
 {
-	const struct recording *recording = dso->dsos->recording;
-	u64 modified = timespec_ns(file->status.st_mtim), start = recording_start(recording);
+	const struct dsos *dsos = dso->dsos;
+	u64 modified = timespec_ns(file->status.st_mtim);
 
-	return !dso->identity.build_id.size && dso->identity.inode && !dso->dsos->options.symfs &&
-	       dsos_origin(dso->dsos) == ORIGIN_HERE && start && modified >= start &&
-	       modified <= recording->written_at && !is_mapped_inode(fd, &dso->identity);
+	if (dso->identity.build_id.size || !dso->identity.inode || dsos->options.symfs || dsos->origin != ORIGIN_HERE ||
+	    !dsos->knows_times || modified < dsos->began || modified > dsos->recording->written_at)
+		return false;
+	return !is_mapped_inode(fd, &dso->identity) ||
+	       (dso->mapped_at && modified > dsos->clock_origin + dso->mapped_at);
 }
 
 /* For a recording that has neither a build-id nor a hash of the file. */
 static const char *check_by_circumstance(const struct dso *dso, int fd, const struct elf_file *file)
 {
 	const struct dsos *dsos = dso->dsos;
-	enum origin origin = dsos_origin(dsos);
+	enum origin origin = dsos->origin;
 
 	if (dsos->options.symfs)
 		return NULL;
@@ -149,7 +140,7 @@ static void try_running_vdso(struct search *search)
 	AUTO_ELF_FILE *vdso = dso->dsos->options.symfs ? NULL : running_vdso();
 
 	if (vdso && (search->build_id.size ? build_id_matches(&vdso->build_id, &search->build_id) :
-					     !dso->size && dsos_same_kernel_release(dso->dsos)))
+					     !dso->size && dso->dsos->same_kernel_release))
 		search->found = take_elf_file(&vdso);
 	else
 		search->refusal = "it is another kernel's, and no copy is cached; report where it was recorded";

@@ -129,10 +129,20 @@ void plt_symbols_add(const struct elf_file *file, const struct symtab *functions
 	vec_release(&targets.by_index);
 }
 
-bool plt_contains(const struct elf_file *file, u64 address)
+bool plt_contains(struct elf_file *file, u64 address)
 {
-	elf_file_each_section (section, file)
-		if (address - section.header.sh_addr < section.header.sh_size && is_plt(&section))
+	size_t count = 0;
+
+	for (struct section section = {0};
+	     !file->knows_stubs && count < MAX_STUB_SECTIONS && elf_file_next_section(file, &section);) {
+		if (is_plt(&section)) {
+			file->stubs_start[count] = section.header.sh_addr;
+			file->stubs_size[count++] = section.header.sh_size;
+		}
+	}
+	file->knows_stubs = true;
+	for (size_t i = 0; i < MAX_STUB_SECTIONS; i++)
+		if (address - file->stubs_start[i] < file->stubs_size[i])
 			return true;
 	return false;
 }

@@ -9,7 +9,7 @@
 void plt_symbols_add(const struct elf_file *file, const struct symtab *functions, struct arena *names,
 		     struct symtab *stubs);
 
-bool plt_contains(const struct elf_file *file, u64 address);
+bool plt_contains(struct elf_file *file, u64 address);
 
 /* What follows is the interface of the per-processor decoders. */
 

@@ -82,7 +82,7 @@ static void add_record(struct buffer *text, struct replay *replay, const struct 
 	if (header->type == PERF_RECORD_SAMPLE)
 		add_sample(text, &replay->session, sample);
 	else
-		record_text_add(text, record);
+		record_text_add(text, record, &replay->frames);
 }
 
 static void count_record(struct counts *counts, const struct record *record)
@@ -128,7 +128,7 @@ void dump_text_print(struct output *output, struct replay *replay, bool records)
 		if (record->header->type != PERF_RECORD_SAMPLE) {
 			sample_decode_trailer(record, &sample);
 			if (records)
-				session_apply(&replay->session, record->header);
+				session_apply(&replay->session, record);
 		} else if (!sample_decode(record, &sample)) {
 			reader_reject(replay->reader, record);
 			continue;

@@ -59,14 +59,21 @@ static void add_namespaces(struct buffer *text, struct cursor body)
 	}
 }
 
-static void add_text_poke(struct buffer *text, struct cursor body)
+static void add_text_poke(struct buffer *text, struct cursor body, struct frames *frames)
 {
 	u64 address = cursor_u64(&body);
 	u16 sizes[2];
 
 	sizes[0] = cursor_u16(&body);
 	sizes[1] = cursor_u16(&body);
-	buffer_add_format(text, " %" PRIx64 " old len %u new len %u", address, sizes[0], sizes[1]);
+
+	const struct frame *frame = frames_named(frames, frames_at(frames, NULL, PERF_RECORD_MISC_KERNEL, address));
+
+	buffer_add_format(text, " %" PRIx64, address);
+	if (frame->symbol)
+		buffer_add_format(text, " %s+0x%" PRIx64, symbol_name(frame->symbol),
+				  frame->address - frame->symbol->start);
+	buffer_add_format(text, " old len %u new len %u", sizes[0], sizes[1]);
 	for (int side = 0; side < 2; side++) {
 		for (u16 i = 0; i < sizes[side] && body.left; i++) {
 			if (i % 16 == 0)
@@ -88,8 +95,6 @@ static void add_other(struct buffer *text, const struct record_header *header)
 	} else if (header->type == PERF_RECORD_CGROUP) {
 		buffer_add_format(text, " cgroup: %" PRIu64 " ", cursor_u64(&body));
 		buffer_add_printable(text, cursor_string(&body));
-	} else if (header->type == PERF_RECORD_TEXT_POKE) {
-		add_text_poke(text, body);
 	} else if (header->type == PERF_RECORD_LOST_SAMPLES) {
 		buffer_add_format(text, ": lost samples :%" PRIu64, cursor_u64(&body));
 	} else if (private) {
@@ -98,7 +103,7 @@ static void add_other(struct buffer *text, const struct record_header *header)
 	}
 }
 
-void record_text_add(struct buffer *text, const struct record *record)
+void record_text_add(struct buffer *text, const struct record *record, struct frames *frames)
 {
 	const struct record_header *header = record->header;
 	const struct comm_record *comm = (const void *)header;
@@ -134,6 +139,9 @@ void record_text_add(struct buffer *text, const struct record *record)
 		buffer_add_format(text, " addr %" PRIx64 " len %u type %u flags 0x%x name ", symbol->start,
 				  symbol->size, symbol->kind, symbol->flags);
 		buffer_add_printable(text, symbol->name);
+		break;
+	case PERF_RECORD_TEXT_POKE:
+		add_text_poke(text, record_body(header), frames);
 		break;
 	default:
 		add_other(text, header);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "data/record.h"
+#include "session/frames.h"
 
 /* "PERF_RECORD_COMM exec: ls:42/42\n" */
-void record_text_add(struct buffer *text, const struct record *record);
+void record_text_add(struct buffer *text, const struct record *record, struct frames *frames);

@@ -27,6 +27,8 @@ static const struct field {
 	{"dso"},
 	{"brstack", PERF_SAMPLE_BRANCH_STACK, "-b"},
 	{"brstacksym", PERF_SAMPLE_BRANCH_STACK, "-b"},
+	{"data_src", PERF_SAMPLE_DATA_SRC, "-d"},
+	{"ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
 };
 
 static int parse_fields(const struct option *option, char *list, struct field_choice *choice)
@@ -124,6 +126,6 @@ unsigned field_choices_for(const struct field_choices *choices, const struct eve
 	else if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		defaults |= PLACE_FIELDS;
 	if (class == CLASS_RAW)
-		defaults |= FIELD_ADDR | FIELD_WEIGHT;
+		defaults |= FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT;
 	return ((choice->replaces_defaults ? 0 : defaults) | choice->added) & ~choice->removed & recorded_fields(event);
 }

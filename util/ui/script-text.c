@@ -1,6 +1,7 @@
 #include "ui/script-text.h"
 
 #include "base/text.h"
+#include "ui/data-source-text.h"
 #include "ui/record-text.h"
 
 enum { ADDRESS_WIDTH = 16, COMM_WIDTH = 16 };
@@ -27,6 +28,7 @@ struct script {
 	const struct script_options *options;
 	VEC(struct event_layout) layouts;
 	int event_width;
+	size_t source_width; /* of the widest data_src so far */
 	VEC(struct frame_text) frame_texts[FRAME_STYLES];
 	u32_vec chain;
 	struct buffer scratch;
@@ -268,8 +270,17 @@ static void add_sample(struct script *script, const struct replay_item *item)
 		add_event_name(script, sample->event);
 	if (fields & FIELD_ADDR)
 		add_data_address(script, layout, item);
+	if (fields & FIELD_DATA_SRC) {
+		size_t start = script->text->size;
+
+		data_source_text_add(script->text, sample->data_source);
+		script->source_width = MAX(script->source_width, script->text->size - start);
+		buffer_add_repeated(script->text, ' ', (ptrdiff_t)(start + script->source_width - script->text->size));
+	}
 	if (fields & FIELD_WEIGHT)
 		buffer_add_decimal(script->text, sample->weight, 16, ' ');
+	if (fields & FIELD_INS_LAT)
+		buffer_add_decimal(script->text, sample->instruction_latency, 16, ' ');
 	if (layout->chains) {
 		add_chain(script, layout, item);
 	} else if (fields & FIELD_IP) {
@@ -330,7 +341,7 @@ static void add_other(struct script *script, struct replay_item *item)
 	u32 type = item->record->header->type;
 
 	if (type == RECORD_FINISHED_ROUND && script->options->show_rounds)
-		record_text_add(script->text, item->record);
+		record_text_add(script->text, item->record, &script->replay->frames);
 	if (!is_shown(script->options, type))
 		return;
 	item->thread = subject_of(script, item);
@@ -338,7 +349,7 @@ static void add_other(struct script *script, struct replay_item *item)
 		return;
 	if (filter_admits_thread(&replay->filter, &replay->session.threads, item->thread)) {
 		add_start(script, layout_of(script, item->record->event), item);
-		record_text_add(script->text, item->record);
+		record_text_add(script->text, item->record, &script->replay->frames);
 	}
 }
 
