@@ -15,8 +15,9 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wno-missing-field-initializers
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iutil -pthread
-# libiberty has no stable shared library.
-LIBRARIES := -ldw -lelf -l:libiberty.a -lzstd -llzma -lz -lxxhash
+# The libraries of binutils change their sonames with every release, so they are linked in. libsframe came with 2.40.
+BINUTILS = -l:libopcodes.a -l:libbfd.a $(filter /%,$(shell $(CC) -print-file-name=libsframe.a)) -l:libiberty.a
+LIBRARIES = -ldw -lelf $(BINUTILS) -lzstd -llzma -ldeflate -lz -lxxhash -lmd
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 CORE_SOURCES := $(wildcard util/*/*.c)

@@ -57,6 +57,7 @@ int cmd_report(char **argv)
 	struct profile_options *profile = &report.profile;
 	const struct option table[] = {
 		REPLAY_OPTIONS(&report.replay, 'd'),
+		SYMBOLS_OPTION(&report.replay),
 		OPTION_ACCEPTED(0, "stdio", "print text"),
 		OPTION_STRING('s', "sort", &profile->sort, "key[,key...]", "what makes a line (comm,dso,symbol)"),
 		OPTION_STRING('F', "fields", &profile->fields, "key[,key...]", "the columns, and their order"),
@@ -77,7 +78,10 @@ int cmd_report(char **argv)
 			      "add a column with the caller that matches"),
 		OPTION_FLAG('x', "exclude-other", &profile->exclude_other, "leave out samples with no such caller"),
 		OPTION_CHOICE('b', "branch-stack", &profile->branches, "report branches instead of samples"),
-		OPTION_ACCEPTED(0, "no-inline", "do not show inlined functions"),
+		OPTION_CHOICE(0, "inline", &profile->inlined,
+			      "show inlined functions (in call graphs they are by default)"),
+		OPTION_FLAG(0, "full-source-path", &profile->full_paths, "show source files with their whole paths"),
+		OPTION_ACCEPTED('m', "modules", "use the files of kernel modules (always on)"),
 		OPTION_FLAG(0, "header", &report.text.header, "describe the recording first"),
 		OPTION_FLAG(0, "header-only", &report.header_only, "only describe the recording"),
 		OPTION_FLAG(0, "stats", &report.stats, "count the records of each type"),

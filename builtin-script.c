@@ -11,12 +11,14 @@ int cmd_script(char **argv)
 	bool header = false, header_only = false, dump = false;
 	const struct option table[] = {
 		REPLAY_OPTIONS(&input, 0),
+		SYMBOLS_OPTION(&input),
 		OPTION_CALLBACK('F', "fields", &options.fields, "field[,field...]",
 				"the fields to print; +field adds and -field removes", field_choices_set),
 		OPTION_FLAG(0, "ns", &options.nanoseconds, "show times in nanoseconds"),
 		OPTION_FLAG('G', "hide-call-graph", &options.hide_chains, "leave out call chains"),
 		OPTION_NUMBER(0, "max-stack", &options.max_stack, "n", "show only the innermost n frames"),
-		OPTION_ACCEPTED(0, "no-inline", "do not show inlined functions"),
+		OPTION_FLAG(0, "no-inline", &options.hide_inlined, "do not show inlined functions in call chains"),
+		OPTION_FLAG(0, "full-source-path", &options.full_paths, "show source files with their whole paths"),
 		OPTION_ACCEPTED(0, "no-itrace", "do not decode instruction traces"),
 		OPTION_FLAG(0, "show-task-events", &options.show_tasks, "also show forks, exits and renames"),
 		OPTION_FLAG(0, "show-mmap-events", &options.show_mappings, "also show mappings"),

@@ -14,6 +14,7 @@
 		".md\"\n.byte 0\n.popsection");                                         \
 	extern const char(symbol)[]
 
+PAGE(annotate_page, "annotate");
 PAGE(buildid_list_page, "buildid-list");
 PAGE(evlist_page, "evlist");
 PAGE(help_page, "help");
@@ -25,6 +26,7 @@ PAGE(version_page, "version");
 const struct command commands[] = {
 	{"record", cmd_record, "Sample a command, process or machine into perf.data", record_page},
 	{"report", cmd_report, "Show where the samples of a recording fell", report_page},
+	{"annotate", cmd_annotate, "Show a function's source and instructions, with their samples", annotate_page},
 	{"script", cmd_script, "Print every sample of a recording", script_page},
 	{"evlist", cmd_evlist, "List the events of a recording", evlist_page},
 	{"buildid-list", cmd_buildid_list, "List the build-ids of the files in a recording", buildid_list_page},

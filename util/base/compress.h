@@ -1,6 +1,11 @@
-/* Whole-buffer decompression. Each appends to `out`, and fails on damage or when `out` would pass `limit`. */
+/* Whole-buffer decompression. */
 #pragma once
 
 #include "base/buffer.h"
 
-bool decompress_xz(struct buffer *out, const void *packed, size_t size, size_t limit);
+/* Appends what a gzip, xz or zstd file holds. False if it is none of those, is damaged, or would pass `limit`. */
+bool decompress_file(struct buffer *out, const void *packed, size_t size, size_t limit);
+
+/* For data whose expanded size is known. False unless it is exactly that. */
+bool inflate_exactly(void *out, size_t out_size, const void *packed, size_t size);
+bool unzstd_exactly(void *out, size_t out_size, const void *packed, size_t size);

@@ -118,6 +118,28 @@ const char *path_basename(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+char *path_simplify(char *path)
+{
+	char *start = path + (*path == '/'), *out = start, *floor = start;
+
+	for (const char *in = start; *in; in += strspn(in, "/")) {
+		size_t length = strcspn(in, "/");
+		bool up = length == 2 && starts_with(in, "..");
+
+		if (up && out > floor) {
+			out = memrchr(floor, '/', (size_t)(out - floor)) ?: floor;
+		} else if (length && !(length == 1 && *in == '.') && !(up && start > path)) {
+			if (out > start)
+				*out++ = '/';
+			out = (char *)memmove(out, in, length) + length;
+			floor = up ? out : floor;
+		}
+		in += length;
+	}
+	*out = '\0';
+	return path;
+}
+
 bool path_climbs(const char *path)
 {
 	return string_equal(path, "..") || starts_with(path, "../") || ends_with(path, "/..") || strstr(path, "/../");

@@ -25,6 +25,8 @@ int list_numbered(const char *folder, const char *prefix, int_vec *numbers);
 int make_parent_folders(const char *path);
 
 const char *path_basename(const char *path);
+/* Drops "." and what ".." undoes, in place and without looking at the disk. Returns `path`. */
+char *path_simplify(char *path);
 /* Whether a ".." could lead out of the folder that the path is put under. */
 bool path_climbs(const char *path);
 

@@ -11,9 +11,10 @@ bool ends_with(const char *string, const char *suffix)
 	return length >= suffix_length && string_equal(string + length - suffix_length, suffix);
 }
 
-/* The length of the printable UTF-8 character here, or 0. mbrtowc() would depend on the locale. */
-static size_t character_length(const u8 *at)
+/* mbrtowc() would depend on the locale. */
+size_t printable_length(const char *text)
 {
+	const u8 *at = (const u8 *)text;
 	static const u32 least_of_length[] = {0, 0, 0xa0, 0x800, 0x10000};
 
 	if (at[0] < 0x80)
@@ -36,7 +37,7 @@ static size_t printable_span(const char *string)
 {
 	size_t span = 0;
 
-	for (size_t length; (length = character_length((const u8 *)string + span));)
+	for (size_t length; (length = printable_length(string + span));)
 		span += length;
 	return span;
 }

@@ -21,6 +21,8 @@ static inline const char *after_prefix(const char *string, const char *prefix)
 
 bool ends_with(const char *string, const char *suffix);
 
+/* The length of the printable UTF-8 character that the text starts with, or 0. */
+size_t printable_length(const char *text);
 /* Adds valid UTF-8 without control characters: any other byte becomes \xNN. */
 void buffer_add_printable(struct buffer *buffer, const char *string);
 /* `string` itself when it is printable already. */

@@ -49,18 +49,27 @@ static void *take_work(void *context)
 	return NULL;
 }
 
-void run_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
+static void run_job(struct job job, size_t threads)
 {
-	struct job job = {work, context, count, 0};
 	pthread_t helpers[MAX_WORKERS];
-	size_t started = 0, wanted = MIN(count, MAX_WORKERS);
-	cpu_set_t cpus;
+	size_t started = 0, wanted = MIN(MIN(job.count, threads), MAX_WORKERS);
 
-	if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
 	while (started + 1 < wanted && try_thread_start(&helpers[started], take_work, &job) == 0)
 		started++;
 	take_work(&job);
 	while (started)
 		pthread_join(helpers[--started], NULL);
+}
+
+void run_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
+{
+	cpu_set_t cpus;
+
+	run_job((struct job){work, context, count, 0},
+		sched_getaffinity(0, sizeof(cpus), &cpus) ? MAX_WORKERS : (size_t)CPU_COUNT(&cpus));
+}
+
+void wait_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
+{
+	run_job((struct job){work, context, count, 0}, MAX_WORKERS / 2);
 }

@@ -96,6 +96,8 @@ enum { COMPRESSION_ZSTD = 1 };
 #define CONTEXT_USER_DEFERRED ((u64)-640)
 /* The last entry of a call chain that does not reach the start of its thread. No code is ever mapped this low. */
 #define TRUNCATION_MARK UINT64_C(0x100)
+/* A kernel mapping of this name says that no module is there any more. */
+#define NO_MODULE_NAME "[unknown]"
 #define MISC_BUILD_ID_SIZE BIT(15)
 #define ATTR_FLAGS_OFFSET 40
 

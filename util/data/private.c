@@ -9,6 +9,7 @@ static const struct {
 	[PRIVATE_FILE_HASH] = {1, sizeof(struct private_file_hash)},
 	[PRIVATE_TRACKING_LOST] = {1, sizeof(struct private_tracking_lost)},
 	[PRIVATE_KERNEL_BUILD_ID] = {1, sizeof(struct private_kernel_build_id)},
+	[PRIVATE_MODULE_SECTIONS] = {1, sizeof(struct private_module_sections)},
 };
 
 const struct private_record *private_record_from(const struct record_header *header)

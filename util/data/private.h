@@ -25,6 +25,7 @@ enum private_type {
 	PRIVATE_FILE_HASH,
 	PRIVATE_TRACKING_LOST,
 	PRIVATE_KERNEL_BUILD_ID,
+	PRIVATE_MODULE_SECTIONS,
 	PRIVATE_TYPES,
 };
 
@@ -41,11 +42,16 @@ struct PACKED private_tracking_lost {
 	u64 count;
 };
 
-/* For the mappings of the kernel or a module at `start` that follow. An MMAP2 could hold it, but samply ignores those.
+/* For the next mapping of the kernel or a module at `start`. An MMAP2 could hold it, but samply ignores those.
  */
 struct PACKED private_kernel_build_id {
 	u64 start;
 	struct build_id id;
+};
+
+/* Where the sections of the module at `start` are. Each that follows is a u64 address and a NUL-terminated name. */
+struct PACKED private_module_sections {
+	u64 start;
 };
 
 /* NULL unless this is a whole private record. */

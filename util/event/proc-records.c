@@ -5,6 +5,7 @@
 #include "data/private.h"
 #include "symbol/kallsyms.h"
 
+#include <dirent.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
@@ -102,7 +103,7 @@ static void add_kernel_map(const struct record_sink *sink, struct mmap_record *r
 {
 	struct private_kernel_build_id identity = {record->start, id};
 
-	if (!sink->no_build_ids && id.size)
+	if (id.size)
 		private_record_build(sink->out, sink->recording, PRIVATE_KERNEL_BUILD_ID, sink->time, &identity,
 				     sizeof(identity));
 	record->header = (struct record_header){PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, 0};
@@ -122,7 +123,8 @@ void proc_records_for_kernel(const struct record_sink *sink, const loaded_module
 			record.size = MIN(record.size, module->start - record.start);
 	if (!reference.address)
 		record.size = ~(record.start = BIT(63));
-	add_kernel_map(sink, &record, name, running_kernel_build_id());
+	add_kernel_map(&(struct record_sink){sink->out, sink->recording, 0}, &record, name,
+		       sink->no_kernel_build_id ? (struct build_id){0} : running_kernel_build_id());
 }
 
 char *modules_folder(void)
@@ -157,5 +159,38 @@ void proc_records_for_module(const struct record_sink *sink, const struct loaded
 	AUTO_FREE char *path = module_path(module->name, index);
 	struct mmap_record record = {.tid = sink->time ? -1 : 0, .start = module->start, .size = module->size};
 
-	add_kernel_map(sink, &record, path, running_module_build_id(module->name));
+	add_kernel_map(sink, &record, path, module->build_id);
+}
+
+void proc_records_for_gone_module(const struct record_sink *sink, const struct loaded_module *module)
+{
+	add_kernel_map(sink, &(struct mmap_record){.tid = -1, .start = module->start, .size = module->size},
+		       NO_MODULE_NAME, (struct build_id){0});
+}
+
+void proc_records_for_sections(const struct record_sink *sink, const char *path, u64 start, const struct build_id *id)
+{
+	AUTO_FREE char *name = module_name_from_path(path);
+	AUTO_FREE char *folder = string_format("/sys/module/%s/sections", name);
+	struct build_id running = running_module_build_id(name);
+	DIR *entries = build_id_matches(id, &running) ? opendir(folder) : NULL;
+	AUTO_BUFFER payload = {0};
+	bool starts_here = false;
+
+	buffer_add_u64(&payload, start);
+	for (struct dirent *entry; entries && payload.size < 60 * KIB && (entry = readdir(entries));) {
+		AUTO_FREE char *line = read_line("%s/%s", folder, entry->d_name);
+		u64 address = 0;
+
+		if (line && parse_u64(line, 16, &address) && address) {
+			buffer_add_u64(&payload, address);
+			buffer_add(&payload, entry->d_name, strlen(entry->d_name) + 1);
+		}
+		starts_here |= address == start;
+	}
+	if (entries)
+		closedir(entries);
+	if (starts_here)
+		private_record_build(sink->out, sink->recording, PRIVATE_MODULE_SECTIONS, sink->time, payload.at,
+				     payload.size);
 }

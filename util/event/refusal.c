@@ -9,7 +9,7 @@
 static int explain_permission(const struct refused_event *refused)
 {
 	s64 paranoid = read_number(PARANOID_PATH, 2);
-	int needed = refused->tid < 0 ? 0 : refused->attr->exclude_kernel ? 2 : 1;
+	int needed = MIN(refused->highest_paranoia, refused->attr->exclude_kernel ? 2 : 1);
 	const char *what = needed == 0 ? "sampling whole CPUs" : needed == 1 ? "sampling the kernel" : "profiling";
 
 	if (geteuid() && refused->tid > 0 && kill(refused->tid, 0) && errno == EPERM)

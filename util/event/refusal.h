@@ -11,6 +11,7 @@ struct refused_event {
 	pid_t tid; /* -1 for a whole CPU */
 	int cause; /* errno */
 	size_t descriptors_needed;
+	int highest_paranoia;
 };
 
 /* These print an error and return -1. */

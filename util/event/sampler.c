@@ -25,7 +25,8 @@ static void raise_soft_limit(__rlimit_resource_t resource)
 
 static int refuse(const struct sampler *sampler, const char *name, const struct perf_event_attr *attr, pid_t tid)
 {
-	return explain_refused_event(&(struct refused_event){name, attr, tid, errno, sampler->descriptors_needed});
+	return explain_refused_event(&(struct refused_event){name, attr, tid, errno, sampler->descriptors_needed,
+							     sampler->sampling.highest_paranoia});
 }
 
 /* Gives up the newest feature that the attr still asks for. */

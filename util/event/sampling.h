@@ -19,7 +19,8 @@ struct sampling {
 	u64 branch_kinds;     /* PERF_SAMPLE_BRANCH_* */
 	enum choice no_inherit;
 	bool data_addresses, switches, sample_cpu, no_bpf, no_build_ids, all_user, all_kernel;
-	bool delayed; /* sampling is turned on by hand, not by the workload's exec */
+	int highest_paranoia; /* the kernel.perf_event_paranoid at which an ordinary user may do all this */
+	bool delayed;	      /* sampling is turned on by hand, not by the workload's exec */
 };
 
 /* These take a struct sampling. */

@@ -45,9 +45,14 @@ static u32 parent_of(const struct call_graph *graph, u32 call)
 
 static void add_strand(struct call_graph *graph, u32 call, enum strand_kind kind, struct weight weight)
 {
+	const struct profile *profile = graph->histogram->profile;
+	u32 site = graph->histogram->tree.nodes.at[call].key.item;
+
 	if (weight.samples)
 		vec_push(&graph->strands,
-			 {(u64)graph->histogram->tree.nodes.at[call].key.item << 32 | call, kind, weight});
+			 {(u64)(profile->options.graph.by_line ? site : profile->sites.table.at[site].function) << 32 |
+				  call,
+			  kind, weight});
 }
 
 static void add_downward(struct call_graph *graph, u32 call, enum strand_kind kind)

@@ -5,31 +5,38 @@
 
 void site_add_name(struct buffer *text, const struct site *site)
 {
-	if (site->frame.symbol)
-		buffer_add_string(text, symbol_name(site->frame.symbol));
+	if (site->key.symbol)
+		buffer_add_string(text, symbol_name(site->key.symbol));
 	else
-		buffer_add_format(text, "%#" PRIx64, site->frame.key.offset);
+		buffer_add_format(text, "%#" PRIx64, site->offset);
+}
+
+void site_add_line(struct buffer *text, const struct sites *sites, const struct site *site)
+{
+	if (site->key.file != NO_FILE)
+		buffer_add_format(text, "%s:%u", sites->files.files.at[site->key.file].label, site->key.line);
+	else
+		add_place_without_line(text, site->dso, site->key.symbol,
+				       site->key.symbol ? site->address : site->offset);
 }
 
 static void add_function(struct buffer *text, const struct site *site, bool verbose)
 {
-	const struct frame *frame = &site->frame;
-
 	if (verbose)
-		buffer_add_format(text, "%-#18" PRIx64 " %c ", frame->key.offset,
-				  !frame->symbol	   ? '!' :
-				  frame->dso->level == 'k' ? 'k' :
-							     'd');
-	buffer_add_format(text, "[%c] ", frame->dso->level);
-	if (frame->symbol)
+		buffer_add_format(text, "%-#18" PRIx64 " %c ", site->offset,
+				  !site->key.symbol	  ? '!' :
+				  site->dso->level == 'k' ? 'k' :
+							    'd');
+	buffer_add_format(text, "[%c] ", site->dso->level);
+	if (site->key.symbol)
 		site_add_name(text, site);
 	else
-		buffer_add_format(text, "%#.16" PRIx64, frame->key.offset);
+		buffer_add_format(text, "%#.16" PRIx64, site->offset);
 }
 
 static const char *dso_name(const struct site *site, bool verbose)
 {
-	return verbose ? site->frame.dso->long_name : site->frame.dso->short_name;
+	return verbose ? site->dso->long_name : site->dso->short_name;
 }
 
 static u64 comm_value(const struct subject *subject)
@@ -90,7 +97,7 @@ static void time_format(struct buffer *text, const struct subject *subject)
 /* Two builds of one file share a line; their functions do not. */
 static u64 dso_value(const struct subject *subject)
 {
-	return subject->site->frame.dso->path_id;
+	return subject->site->dso->path_id;
 }
 
 static void dso_format(struct buffer *text, const struct subject *subject)
@@ -100,7 +107,7 @@ static void dso_format(struct buffer *text, const struct subject *subject)
 
 static u64 symbol_value(const struct subject *subject)
 {
-	return (uintptr_t)subject->site;
+	return subject->site->function;
 }
 
 static void symbol_format(struct buffer *text, const struct subject *subject)
@@ -108,9 +115,34 @@ static void symbol_format(struct buffer *text, const struct subject *subject)
 	add_function(text, subject->site, subject->verbose);
 }
 
+static u64 line_value(const struct subject *subject)
+{
+	const struct site *site = subject->site;
+
+	return site->key.file == NO_FILE ? ~(u64)table_id(&subject->sites->table, site) :
+					   (u64)site->key.file << 32 | site->key.line;
+}
+
+static void line_format(struct buffer *text, const struct subject *subject)
+{
+	site_add_line(text, subject->sites, subject->site);
+}
+
+static u64 file_value(const struct subject *subject)
+{
+	return subject->site->key.file;
+}
+
+static void file_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_string(text, subject->site->key.file == NO_FILE ?
+					"[unknown]" :
+					subject->sites->files.files.at[subject->site->key.file].label);
+}
+
 static u64 other_dso_value(const struct subject *subject)
 {
-	return subject->other_site->frame.dso->path_id;
+	return subject->other_site->dso->path_id;
 }
 
 static void other_dso_format(struct buffer *text, const struct subject *subject)
@@ -120,7 +152,7 @@ static void other_dso_format(struct buffer *text, const struct subject *subject)
 
 static u64 other_symbol_value(const struct subject *subject)
 {
-	return (uintptr_t)subject->other_site;
+	return subject->other_site->function;
 }
 
 static void other_symbol_format(struct buffer *text, const struct subject *subject)
@@ -130,7 +162,7 @@ static void other_symbol_format(struct buffer *text, const struct subject *subje
 
 static u64 parent_value(const struct subject *subject)
 {
-	return (uintptr_t)subject->parent;
+	return subject->parent ? subject->parent->function : UINT64_MAX;
 }
 
 static void parent_format(struct buffer *text, const struct subject *subject)
@@ -174,6 +206,8 @@ static const struct column all_columns[] = {
 	{"symbol", "Symbol", COLUMN_OF_SITE, 0, symbol_value, symbol_format, .is_symbol = true},
 	{"parent", "Parent symbol", COLUMN_OF_SAMPLE, BY_STACK, parent_value, parent_format},
 	{"cpu", "CPU", COLUMN_OF_SAMPLE, BY_CPU, cpu_value, cpu_format, .numeric = true},
+	{"srcline", "Source:Line", COLUMN_OF_SITE, 0, line_value, line_format, .needs_lines = true},
+	{"srcfile", "Source File", COLUMN_OF_SITE, 0, file_value, file_format, .needs_lines = true},
 	{"time", "Time", COLUMN_OF_SAMPLE, BY_TIME, time_value, time_format, .numeric = true, .least_width = 12},
 	{"tid", "    Tid:Command", COLUMN_OF_SAMPLE, BY_TID | BY_COMM, thread_value, thread_format, .numeric = true},
 	{"tgid", "   Tgid:Command", COLUMN_OF_SAMPLE, BY_PID | BY_COMM, process_value, process_format, .numeric = true},

@@ -10,6 +10,7 @@ struct subject {
 	const struct site *site, *other_site;
 	const struct site *parent; /* the caller that --parent matched, or NULL */
 	const struct threads *threads;
+	const struct sites *sites;
 	bool verbose, nanoseconds;
 };
 
@@ -30,6 +31,7 @@ struct column {
 	/* Subjects with equal values share a line. */
 	u64 (*value)(const struct subject *subject);
 	void (*format)(struct buffer *text, const struct subject *subject);
+	bool needs_lines;
 	bool numeric;	/* ordered by value rather than by text */
 	bool is_symbol; /* starts with a level such as "[k] ", and is not padded when it is last */
 	int least_width;
@@ -50,3 +52,5 @@ bool columns_have(const column_vec *columns, const char *name);
 
 /* The site's name alone, as call graphs show it. */
 void site_add_name(struct buffer *text, const struct site *site);
+/* "file.c:12"; or, where there is no line, the function and an offset. */
+void site_add_line(struct buffer *text, const struct sites *sites, const struct site *site);

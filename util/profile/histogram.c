@@ -79,6 +79,13 @@ static u32 call_for(struct builder *builder, u32 parent, u32 item, u32 context)
 	return id;
 }
 
+static u32 call_for_frame(struct builder *builder, u32 call, u32 frame, u32 context)
+{
+	each_site_of (site, &builder->profile->sites, frame)
+		call = call_for(builder, call, *site, context);
+	return call;
+}
+
 static u32 call_for_stack(struct builder *builder, u32 root, u32 context, u32 stack)
 {
 	const struct stack_node *nodes = builder->profile->tally.stacks.nodes.at;
@@ -92,7 +99,7 @@ static u32 call_for_stack(struct builder *builder, u32 root, u32 context, u32 st
 
 	while (builder->missing.count) {
 		stack = builder->missing.at[--builder->missing.count];
-		call = call_for(builder, call, builder->profile->sites.of_frame.at[nodes[stack].key.item], context);
+		call = call_for_frame(builder, call, nodes[stack].key.item, context);
 		builder->call_of_stack.at[stack].root_plus_one = root + 1;
 		builder->call_of_stack.at[stack].call = call;
 	}
@@ -106,16 +113,35 @@ static void find_parents(struct builder *builder)
 	AUTO_VEC VEC(bool) matches = {0};
 
 	vec_each (site, &profile->sites.table)
-		vec_push(&matches, site->frame.symbol && regexec(&profile->parent_pattern,
-								 symbol_name(site->frame.symbol), 0, NULL, 0) == 0);
+		vec_push(&matches, site->key.symbol && regexec(&profile->parent_pattern, symbol_name(site->key.symbol),
+							       0, NULL, 0) == 0);
 	for (size_t i = 0; matches.at && i < profile->tally.stacks.nodes.count; i++) {
 		const struct stack_node *node = &profile->tally.stacks.nodes.at[i];
-		u32 site = profile->sites.of_frame.at[node->key.item];
 		u32 above = node->key.parent == NO_STACK ? 0 : builder->parent_of_stack.at[node->key.parent];
 
-		builder->parent_of_stack.at[i] =
-			matches.at[site] && !(above && profile->options.graph.order == ORDER_CALLER) ? site + 1 : above;
+		each_site_of (site, &profile->sites, node->key.item)
+			above = matches.at[*site] && !(above && profile->options.graph.order == ORDER_CALLER) ?
+					*site + 1 :
+					above;
+		builder->parent_of_stack.at[i] = above;
 	}
+}
+
+/*
+ * For a chain that does not start where the sample was. It may be missing or hold only the user's part; or, with a
+ * precise event, start a few instructions on in the same function, whose place the sample's frame then takes.
+ */
+static u32 call_for_own_frame(struct builder *builder, u32 root, u32 context, const struct row *row)
+{
+	const struct frame *frames = builder->profile->replay->frames.table.at;
+	const struct stack_node *top =
+		row->key.stack == NO_STACK ? NULL : &builder->profile->tally.stacks.nodes.at[row->key.stack];
+	bool same_function =
+		top && frames[row->key.frame].symbol && frames[top->key.item].symbol == frames[row->key.frame].symbol;
+
+	return call_for_frame(builder,
+			      call_for_stack(builder, root, context, same_function ? top->key.parent : row->key.stack),
+			      row->key.frame, context);
 }
 
 static void add_row(struct builder *builder, const struct row *row, u32 member)
@@ -123,15 +149,16 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 	struct histogram *histogram = builder->histogram;
 	const struct profile *profile = builder->profile;
 	const struct sites *sites = &profile->sites;
-	u32 site = sites->of_frame.at[row->key.frame];
+	u32 site = sites_innermost(sites, row->key.frame);
 	u32 parent = profile->has_parent_pattern && row->key.stack != NO_STACK ?
 			     builder->parent_of_stack.at[row->key.stack] :
 			     0;
 	struct subject subject = {
 		.circumstance = &profile->tally.circumstances.at[row->key.circumstance].key,
-		.other_site = &sites->table.at[sites->of_frame.at[row->key.other_frame]],
+		.other_site = &sites->table.at[sites_innermost(sites, row->key.other_frame)],
 		.parent = parent ? &sites->table.at[parent - 1] : NULL,
 		.threads = &profile->replay->session.threads,
+		.sites = sites,
 		.verbose = profile->options.verbose,
 		.nanoseconds = profile->options.nanoseconds,
 	};
@@ -147,9 +174,8 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 	u32 root = call_for(builder, NO_STACK, context * histogram->view->members + member, context);
 	u32 call = call_for_stack(builder, root, context, row->key.stack);
 
-	/* A chain may lack the sample's own function: it can be missing, or hold only the user's part. */
 	if (call == root || histogram->tree.nodes.at[call].key.item != site)
-		call = call_for(builder, call, site, context);
+		call = call_for_own_frame(builder, root, context, row);
 	weight_add(&histogram->calls.at[call].self, row->weight);
 	weight_add(&histogram->entries.at[histogram->calls.at[call].entry].self[member], row->weight);
 }

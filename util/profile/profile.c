@@ -33,15 +33,16 @@ int graph_options_set(const struct option *option, const char *argument, bool ne
 			graph->order = (enum graph_order)index;
 		} else if ((index = WORD_INDEX(word, "percent", "period", "count")) >= 0) {
 			graph->value = (enum graph_value)index;
+		} else if ((index = WORD_INDEX(word, "function", "address", "srcline")) >= 0) {
+			graph->by_line = index;
 		} else if (*word && !*end && !has_threshold && number >= 0 && number <= 100) {
 			graph->threshold = number;
 			has_threshold = true;
-		} else if (*word && WORD_INDEX(word, "function") < 0 &&
-			   !(has_threshold && parse_u64(word, 10, &graph->limit))) {
+		} else if (*word && !(has_threshold && parse_u64(word, 10, &graph->limit))) {
 			return option_error(option,
 					    "has no setting '%s'; it takes graph, fractal, flat, folded or none, a "
 					    "threshold, a limit, "
-					    "caller or callee, function, and percent, period or count",
+					    "caller or callee, function or srcline, and percent, period or count",
 					    word);
 		}
 	}
@@ -167,6 +168,17 @@ static int choose_details(struct profile *profile, u64 fields)
 	return parse_time_slice(options->time_slice ? options->time_slice : "100ms", &tally->time_slice);
 }
 
+static unsigned frame_details(const struct profile *profile)
+{
+	const struct profile_options *options = &profile->options;
+	bool inlined = options->inlined ? options->inlined == CHOICE_YES : profile->tally.options.details & BY_STACK;
+	bool lines = options->graph.by_line && options->graph.style != GRAPH_NONE;
+
+	vec_each (column, &profile->order)
+		lines |= (*column)->needs_lines;
+	return (inlined ? WITH_INLINED : 0U) | (lines ? WITH_LINES : 0U);
+}
+
 static int compile_parent_pattern(struct profile *profile)
 {
 	const char *pattern = profile->options.parent_pattern ? profile->options.parent_pattern : DEFAULT_PARENTS;
@@ -209,7 +221,11 @@ int profile_build(struct profile *profile, const struct profile_options *options
 	if (settle_defaults(&profile->options, fields) || choose_columns(profile) || choose_details(profile, fields) ||
 	    compile_parent_pattern(profile))
 		return -1;
+	frames_prepare(&replay->frames, frame_details(profile));
 	tally_replay(&profile->tally, replay);
+	if (replay->refused)
+		return -1;
+	profile->sites.files.full_paths = options->full_paths;
 	sites_build(&profile->sites, &replay->frames, &replay->filter, &replay->progress);
 	views_build(&profile->views, &profile->arena, replay->recording, &profile->tally, options->grouping);
 	note_stripped_files(profile);

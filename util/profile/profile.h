@@ -16,6 +16,7 @@ struct graph_options {
 	enum graph_value value;
 	double threshold; /* percent */
 	u64 limit;	  /* branches shown at each fork; 0 for all */
+	bool by_line;	  /* rather than by function */
 	bool asked_for;
 };
 
@@ -24,9 +25,9 @@ struct profile_options {
 	const char *parent_pattern;
 	const char *time_slice;
 	struct graph_options graph;
-	enum choice children, grouping, branches;
+	enum choice children, grouping, branches, inlined;
 	u64 max_stack; /* 0 for no limit */
-	bool show_samples, show_period, exclude_other, memory, nanoseconds, verbose;
+	bool show_samples, show_period, exclude_other, memory, nanoseconds, verbose, full_paths;
 };
 
 /* Takes a struct graph_options: -g's "graph,0.5,caller". */

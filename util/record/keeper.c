@@ -7,11 +7,12 @@
 #include "base/workers.h"
 #include "record/kernel-cache.h"
 #include "symbol/cache.h"
+#include "symbol/kernel-files.h"
+#include "symbol/running-kernel.h"
 
 struct held {
 	struct kept_file file;
 	enum dso_kind kind;
-	u64 base;
 	bool wanted; /* in the cache */
 	bool cached;
 	bool pending; /* the copier has it, and is alone in changing it */
@@ -97,10 +98,19 @@ static int take_copy(const struct keeper *keeper, struct held *held)
 		errno = ESTALE;
 		return -1;
 	}
+	/* Whether source is newer than its program is judged by this. */
+	futimens(copy, (struct timespec[]){now.st_atim, now.st_mtim});
 	close(held->file.fd);
 	held->file.fd = take_fd(&copy);
 	held->copied = true;
 	return 0;
+}
+
+static int store_file(const struct keeper *keeper, struct held *held, const struct cache_key *key, const char *item)
+{
+	if ((held->copied || !can_be_overwritten(&held->file)) && cache_link(key, item, held->file.fd) == 0)
+		return 0;
+	return held->copied || take_copy(keeper, held) ? -1 : cache_link(key, item, held->file.fd);
 }
 
 static int secure_file(const struct keeper *keeper, struct held *held, bool wanted)
@@ -109,22 +119,42 @@ static int secure_file(const struct keeper *keeper, struct held *held, bool want
 	struct cache_key key = {keeper->root, file->path, file->id, file->hashed};
 	const char *item = file->path[0] == '/' ? "elf" : "vdso";
 
-	if (file->fd < 0 || (held->cached = cache_has(&key, item, file)))
+	if (file->fd < 0)
 		return 0;
-	if (!held->copied && can_be_overwritten(file) && take_copy(keeper, held))
-		return -1;
-	if (!wanted)
-		return 0;
-	held->cached = cache_link(&key, item, file->fd) == 0 ||
-		       (!held->copied && take_copy(keeper, held) == 0 && cache_link(&key, item, file->fd) == 0);
+	held->cached = cache_has(&key, item, file);
+	if (!held->cached && !wanted)
+		return held->copied ? 0 : take_copy(keeper, held);
+	held->cached = held->cached || store_file(keeper, held, &key, item) == 0;
 	return held->cached ? 0 : -1;
+}
+
+static int secure_module(struct keeper *keeper, const struct cache_key *key)
+{
+	AUTO_FREE char *name = module_name_from_path(key->path);
+	AUTO_FREE char *cached = cache_item_path(key, "elf");
+	int status = kernel_cache_store_module(&keeper->kernel, key);
+
+	if (access(cached, R_OK) == 0)
+		return status;
+
+	/* The kernel does not say which file a module came from. One that is not installed is often right here. */
+	AUTO_ELF_FILE *installed = key->path[0] == '/' ? elf_file_open(key->path) : NULL;
+	AUTO_FREE char *path = installed && build_id_matches(&installed->build_id, &key->id) ?
+				       string_copy(key->path) :
+				       module_file_nearby(name, &key->id);
+	struct held module = {{path, key->id, .fd = path ? open_regular(path) : -1}};
+
+	if (module.file.fd >= 0)
+		status |= fstat(module.file.fd, &module.file.status) ? -1 : store_file(keeper, &module, key, "elf");
+	cleanup_close(&module.file.fd);
+	return status;
 }
 
 static void run_job(struct keeper *keeper, struct held *held, bool wanted)
 {
 	struct cache_key key = {keeper->root, held->file.path, held->file.id, false};
 	int status = held->kind == DSO_KERNEL ? kernel_cache_store(&keeper->kernel, &key) :
-		     held->kind == DSO_MODULE ? kernel_cache_store_module(&keeper->kernel, &key, held->base) :
+		     held->kind == DSO_MODULE ? secure_module(keeper, &key) :
 						secure_file(keeper, held, wanted);
 
 	/* A file that was overwritten meanwhile is explained when its names are missed. */
@@ -259,10 +289,8 @@ void keeper_store(struct keeper *keeper, const struct dso *dso)
 
 	struct held *held = held_for_dso(keeper, dso);
 
-	if (!held->pending) {
+	if (!held->pending)
 		held->kind = dso->kind;
-		held->base = dso->base;
-	}
 	held->wanted = true;
 	add_job(keeper, held);
 }

@@ -1,57 +1,78 @@
 #include "record/kernel-cache.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "symbol/kallsyms.h"
-#include "symbol/running-kernel.h"
 
 #define ITEM "kallsyms"
 
-int kernel_cache_store(UNUSED struct kernel_cache *cache, const struct cache_key *key)
+/* Notes first which modules there are, so that the list is known to be of those builds. */
+static int read_running(struct kernel_cache *cache, const struct cache_key *store_as)
 {
-	AUTO_FREE char *path = cache_item_path(key, ITEM);
 	AUTO_BUFFER text = {0};
 
-	if (kernel_reference_in(path).address || !kernel_reference_in(PROC_KALLSYMS).address)
-		return 0;
-	return buffer_add_file(&text, PROC_KALLSYMS) ? -1 : cache_store_bytes(key, ITEM, text.at, text.size);
+	cache->modules.count = 0;
+	running_modules(&cache->modules);
+	vec_each (module, &cache->modules)
+		module->build_id = running_module_build_id(module->name);
+
+	int status = buffer_add_file(&text, PROC_KALLSYMS) ||
+				     (store_as && cache_store_bytes(store_as, ITEM, text.at, text.size)) ?
+			     -1 :
+			     0;
+
+	vec_each (module, &cache->modules) {
+		struct build_id now = running_module_build_id(module->name);
+
+		if (now.size && !build_id_matches(&now, &module->build_id))
+			module->build_id = (struct build_id){0};
+	}
+	kallsyms_free(cache->running);
+	cache->running = cache->modules.count ? kallsyms_from_text(&text) : NULL;
+	return status;
 }
 
-static const struct symtab *functions_at(const struct kernel_cache *cache, const char *name, u64 base)
-{
-	const struct symtab *functions = cache->running ? kallsyms_module(cache->running, name) : NULL;
-
-	return functions && symtab_find(functions, base + 64) ? functions : NULL;
-}
-
-int kernel_cache_store_module(struct kernel_cache *cache, const struct cache_key *key, u64 base)
+int kernel_cache_store(struct kernel_cache *cache, const struct cache_key *key)
 {
 	AUTO_FREE char *path = cache_item_path(key, ITEM);
-	AUTO_FREE char *name = module_name_from_path(key->path);
+
+	return kernel_reference_in(path).address || !kernel_reference_in(PROC_KALLSYMS).address ?
+		       0 :
+		       read_running(cache, key);
+}
+
+static const struct loaded_module *listed_module(const struct kernel_cache *cache, const struct build_id *id)
+{
+	vec_each (module, &cache->modules)
+		if (build_id_matches(&module->build_id, id))
+			return module;
+	return NULL;
+}
+
+int kernel_cache_store_module(struct kernel_cache *cache, const struct cache_key *key)
+{
+	AUTO_FREE char *path = cache_item_path(key, ITEM);
 	AUTO_BUFFER text = {0};
 
 	if (access(path, R_OK) == 0)
 		return 0;
-	if (!functions_at(cache, name, base)) {
-		kallsyms_free(cache->running);
-		cache->running = kallsyms_open(PROC_KALLSYMS);
-	}
+	if (!listed_module(cache, &key->id) && read_running(cache, NULL))
+		return -1;
 
-	const struct symtab *functions = functions_at(cache, name, base);
-	struct build_id running = running_module_build_id(name);
+	const struct loaded_module *module = listed_module(cache, &key->id);
+	const struct symtab *functions = module ? kallsyms_module(cache->running, module->name) : NULL;
 
-	if (!functions || !build_id_matches(&running, &key->id))
-		return 0;
-	/* Init code is freed after loading and is placed apart, so it differs from load to load. */
-	for (const struct symtab_entry *entry = symtab_find(functions, base) ?: symtab_find(functions, base + 64);
-	     entry < functions->entries.at + functions->entries.count; entry++) {
-		buffer_add_format(&text, "%016" PRIx64 " T %s\n", entry->start - base, entry->name);
-		if (entry < vec_last(&functions->entries) && entry[1].start > entry->start + entry->size)
-			break;
-	}
-	return cache_store_bytes(key, ITEM, text.at, text.size);
+	/* Init code is placed apart, and differs from load to load. */
+	for (size_t i = 0; functions && i < functions->entries.count; i++)
+		if (functions->entries.at[i].start - module->start < module->size)
+			buffer_add_format(&text, "%016" PRIx64 " T %s\n",
+					  functions->entries.at[i].start - module->start,
+					  functions->entries.at[i].name);
+	return text.size ? cache_store_bytes(key, ITEM, text.at, text.size) : 0;
 }
 
 void kernel_cache_release(struct kernel_cache *cache)
 {
 	kallsyms_free(cache->running);
+	vec_release(&cache->modules);
 }

@@ -18,6 +18,7 @@
 
 #define FLUSH_INTERVAL (100 * NS_PER_MS)
 #define FLUSH_BYTES (256 * KIB)
+#define MODULE_CHECK_INTERVAL (40 * NS_PER_MS)
 #define HOLE_WATCH (100 * NS_PER_MS)
 
 /* How often records are collected. Stack copies are large, and a hole in a stack cuts it until we see it. */
@@ -82,11 +83,25 @@ static int report_write_failure(const struct recorder *recorder)
 		     name, strerror(recorder->writer.failure));
 }
 
+static int highest_paranoia(const struct record_options *options)
+{
+	const struct target_options *target = &options->target;
+	int level = options->sampling.all_kernel ? 1 : 2;
+
+	if (!target->pids && !target->tids && !target->user &&
+	    (target->all_cpus || target->cpus || !options->command[0]))
+		return 0;
+	vec_each (spec, &options->events.specs)
+		level = spec->chose_levels && !spec->attr.exclude_kernel ? 1 : level;
+	return level;
+}
+
 static int open_everything(struct recorder *recorder)
 {
 	struct record_options *options = recorder->options;
 
 	options->sampling.delayed = options->delay_ms;
+	options->sampling.highest_paranoia = highest_paranoia(options);
 	if (destination_open(&recorder->destination, options->output) ||
 	    sampler_init(&recorder->sampler, &options->sampling, &recorder->sampled) ||
 	    target_init(&recorder->target, &options->target, recorder->workload.pid))
@@ -133,7 +148,7 @@ static int write_what_exists(struct recorder *recorder)
 	struct record_sink sink = scribe_sink(&recorder->scribe, &made, 0);
 
 	/* Even a user-only hardware event lands in the kernel now and then. */
-	kernel_watch_start(&recorder->scribe.kernel, &sink);
+	scribe_check_kernel(&recorder->scribe, clock_ns(sampling->clock));
 	if (!sampling->no_bpf && samples_kernel(&recorder->sampled))
 		bpf_program_records(&sink);
 	if (samples_workload_alone(recorder))
@@ -200,6 +215,7 @@ static void run_until_stopped(struct recorder *recorder)
 {
 	struct pollfd polls[] = {{recorder->signals, POLLIN, 0}, {recorder->destination.fd, 0, 0}};
 	u64 now = clock_ns(CLOCK_MONOTONIC), flush_at = now + FLUSH_INTERVAL;
+	u64 check_at = samples_kernel(&recorder->sampled) ? now : UINT64_MAX;
 	u64 start_at = now + MIN(recorder->options->delay_ms, UINT32_MAX) * NS_PER_MS,
 	    hurry_until = start_at + HOLE_WATCH;
 
@@ -219,6 +235,10 @@ static void run_until_stopped(struct recorder *recorder)
 		now = clock_ns(CLOCK_MONOTONIC);
 		if (!recorder->began && now >= start_at)
 			start_sampling(recorder);
+		if (now >= check_at) {
+			scribe_check_kernel(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
+			check_at = now + MODULE_CHECK_INTERVAL;
+		}
 		live_collect(recorder->live);
 		write_ready(recorder);
 		if (recorder->scribe.found_hole)
@@ -261,6 +281,7 @@ static int finish_file(struct recorder *recorder)
 {
 	struct summary *summary = &recorder->summary;
 
+	scribe_check_kernel(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
 	live_finish(recorder->live);
 	write_ready(recorder);
 	write_lost_totals(recorder);

@@ -4,8 +4,6 @@
 
 #include <sys/uio.h>
 
-#define MODULE_CHECK_INTERVAL (50 * NS_PER_MS)
-
 void scribe_describe_events(struct recording *written, const struct recording *sampled, bool unwinds)
 {
 	recording_copy_events(written, sampled);
@@ -36,6 +34,7 @@ void scribe_init(struct scribe *scribe, const struct recording *sampled, struct 
 
 void scribe_release(struct scribe *scribe)
 {
+	buffer_release(&scribe->module_changes);
 	kernel_watch_release(&scribe->kernel);
 	chains_release(&scribe->chains);
 	session_release(&scribe->session);
@@ -57,31 +56,49 @@ void scribe_take_made(struct scribe *scribe, struct buffer *records)
 
 static void mark_hit(struct scribe *scribe, struct dso *dso)
 {
-	if (!dso->hit && scribe->keeper)
-		keeper_store(scribe->keeper, dso);
+	if (likely(dso->hit))
+		return;
 	dso->hit = true;
+	if (scribe->keeper)
+		keeper_store(scribe->keeper, dso);
+	if (dso->kind == DSO_MODULE && !dso->sections.count) {
+		AUTO_BUFFER records = {0};
+		struct record_sink sink = scribe_sink(scribe, &records, scribe->last_time);
+
+		proc_records_for_sections(&sink, dso->path, dso->base, &dso->identity.build_id);
+		scribe_take_made(scribe, &records);
+	}
 }
 
-static void look_for_new_modules(struct scribe *scribe, u64 time)
+static void take_module_changes(struct scribe *scribe, u64 time)
 {
-	AUTO_BUFFER records = {0};
-	struct record_sink sink = scribe_sink(scribe, &records, time);
+	struct buffer *changes = &scribe->module_changes;
+	AUTO_BUFFER due = {0};
+	struct record record;
 
-	scribe->kernel_checked = time;
-	kernel_watch_update(&scribe->kernel, &sink);
-	scribe_take_made(scribe, &records);
+	records_each (header, changes->at, changes->size) {
+		if (record_identify(scribe->session.recording, header, &record) && record.time > time)
+			break;
+		buffer_add(&due, header, header->size);
+	}
+	if (due.size)
+		memmove(changes->at, changes->at + due.size, changes->size - due.size);
+	changes->size -= due.size;
+	scribe_take_made(scribe, &due);
 }
 
-static const struct map *hit_address(struct scribe *scribe, const struct sample *sample, const struct thread *thread,
-				     u16 cpumode, u64 address)
+void scribe_check_kernel(struct scribe *scribe, u64 now)
+{
+	struct record_sink sink = scribe_sink(scribe, &scribe->module_changes, now);
+
+	kernel_watch_check(&scribe->kernel, &sink);
+	take_module_changes(scribe, 0);
+}
+
+static const struct map *hit_address(struct scribe *scribe, const struct thread *thread, u16 cpumode, u64 address)
 {
 	const struct map *map = session_map(&scribe->session, thread, cpumode, address);
 
-	if (cpumode == PERF_RECORD_MISC_KERNEL && map != &scribe->session.kernel &&
-	    sample->time - scribe->kernel_checked > MODULE_CHECK_INTERVAL) {
-		look_for_new_modules(scribe, sample->time);
-		map = session_map(&scribe->session, thread, cpumode, address);
-	}
 	if (map)
 		mark_hit(scribe, map->dso);
 	return map;
@@ -92,9 +109,9 @@ static void note_hits(struct scribe *scribe, const struct sample *sample, const 
 	u16 cpumode = sample->cpumode;
 	u64 known_start = 0, known_size = 0;
 
-	hit_address(scribe, sample, thread, cpumode, sample->ip);
+	hit_address(scribe, thread, cpumode, sample->ip);
 	if (sample->address)
-		hit_address(scribe, sample, thread, PERF_RECORD_MISC_USER, sample->address);
+		hit_address(scribe, thread, PERF_RECORD_MISC_USER, sample->address);
 	for (u32 i = 0; i < sample->chain_length; i++) {
 		u64 address = sample->chain[i];
 		const struct map *map = NULL;
@@ -102,16 +119,15 @@ static void note_hits(struct scribe *scribe, const struct sample *sample, const 
 		if (is_context_marker(address))
 			cpumode = cpumode_of_marker(address);
 		else if (address - known_start >= known_size)
-			map = hit_address(scribe, sample, thread, cpumode, address);
+			map = hit_address(scribe, thread, cpumode, address);
 		if (map) {
 			known_start = map->start;
 			known_size = map->end - map->start;
 		}
 	}
 	for (u32 i = 0; i < sample->branch_count; i++) {
-		hit_address(scribe, sample, thread, cpumode_of_address(sample->branches[i].from),
-			    sample->branches[i].from);
-		hit_address(scribe, sample, thread, cpumode_of_address(sample->branches[i].to), sample->branches[i].to);
+		hit_address(scribe, thread, cpumode_of_address(sample->branches[i].from), sample->branches[i].from);
+		hit_address(scribe, thread, cpumode_of_address(sample->branches[i].to), sample->branches[i].to);
 	}
 }
 
@@ -146,9 +162,9 @@ static void take_sample(struct scribe *scribe, const struct record *record)
 	/* Copies that are kept are unwound too, to learn which files a reader will need. */
 	if (chains_complete(&scribe->chains, thread, &completed) == STACK_HOLE && sample.stack_size)
 		fill_hole(scribe, &sample);
-	note_hits(scribe, &completed, thread);
 	scribe->first_time = scribe->first_time ? scribe->first_time : sample.time;
 	scribe->last_time = MAX(scribe->last_time, sample.time);
+	note_hits(scribe, &completed, thread);
 	scribe->summary->samples++;
 	if (scribe->unwinds)
 		sample_rewrite(&scribe->writer->pending, record->header, &sample, &scribe->chains.joined, false);
@@ -177,6 +193,8 @@ void scribe_take(struct scribe *scribe, const struct record *record)
 				record_id_field(scribe->session.recording, (struct record_header *)record->header) :
 				NULL;
 
+	if (unlikely(scribe->module_changes.size))
+		take_module_changes(scribe, record->time);
 	/* The file lists only that id: see add_counter() in sampler.c. */
 	if (id)
 		*id = record->event->ids.at[0];
@@ -189,16 +207,18 @@ void scribe_take(struct scribe *scribe, const struct record *record)
 void scribe_finish(struct scribe *scribe)
 {
 	struct recording *recording = scribe->writer->recording;
+	const struct dso *kernel = scribe->session.dsos.kernel;
 	const u64 times[] = {scribe->first_time, scribe->last_time};
 
 	memcpy(scribe->summary->stacks, scribe->chains.outcomes, sizeof(scribe->summary->stacks));
+	scribe->summary->kernel_hidden = kernel && kernel->hit && !kernel->base;
 	recording_set_feature(recording, FEATURE_SAMPLE_TIME, times, sizeof(times));
 	vec_each (each, &scribe->session.dsos.all) {
 		struct dso *dso = *each;
 
 		if (scribe->all_build_ids)
 			mark_hit(scribe, dso);
-		if (dso->hit && dso->identity.build_id.size)
+		if (dso->hit && dso->identity.build_id.size && scribe->keeper)
 			vec_push(&recording->build_ids,
 				 {dso->kind == DSO_VDSO && dso->size ? "[vdso32]" : dso->path, dso->identity.build_id,
 				  dso->level == 'k' ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER});

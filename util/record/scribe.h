@@ -17,7 +17,7 @@ struct scribe {
 	struct keeper *keeper; /* NULL when no build-ids are collected */
 	struct summary *summary;
 	struct kernel_watch kernel;
-	u64 kernel_checked; /* the record time at which the modules were last listed */
+	struct buffer module_changes; /* records, in time order, that the samples have not caught up with */
 	u64 first_time, last_time;
 	bool all_build_ids; /* also of files with no samples */
 };
@@ -34,6 +34,8 @@ void scribe_release(struct scribe *scribe);
 struct record_sink scribe_sink(const struct scribe *scribe, struct buffer *out, u64 time);
 /* Takes a run of records that we made, and empties it. */
 void scribe_take_made(struct scribe *scribe, struct buffer *records);
+/* Looks for modules that have come or gone. `now` is on the records' clock. */
+void scribe_check_kernel(struct scribe *scribe, u64 now);
 /* May change the record in place. */
 void scribe_take(struct scribe *scribe, const struct record *record);
 /* Adds to the recording's features what has been learned from the records. */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "event/refusal.h"
+#include "symbol/running-kernel.h"
 
 #define LINE(format) "[ perf record: " format " ]"
 
@@ -76,6 +77,13 @@ void summary_print(const struct summary *summary)
 		notice(LINE("the kernel held sampling back %" PRIu64
 			    " times (kernel.perf_event_max_sample_rate); use a lower rate"),
 		       summary->throttles);
+	if (summary->kernel_hidden && !summary->kernel_denied) {
+		AUTO_FREE char *cure = kernel_addresses_cure();
+
+		notice(LINE("the kernel hides its addresses, so its functions cannot be named; for names, run %s and "
+			    "record again"),
+		       cure);
+	}
 	if (summary->kernel_denied)
 		notice(LINE("%.3f s of kernel time was not sampled, as kernel.perf_event_paranoid is %" PRId64
 			    "; to allow it, run "

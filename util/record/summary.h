@@ -14,7 +14,7 @@ struct summary {
 	bool lowered_to_fit;
 	u64 wall_time;
 	struct cpu_time cpu_time;
-	bool kernel_denied;
+	bool kernel_denied, kernel_hidden;
 };
 
 void summary_print(const struct summary *summary);

@@ -205,26 +205,18 @@ bool filter_admits_thread(const struct filter *filter, const struct threads *thr
 	       (!filter->tids.count || int_vec_has(&filter->tids, thread->tid));
 }
 
-static bool lists_symbol(const string_vec *names, const struct symbol *symbol)
+static bool lists_symbol(const string_vec *names, struct symbol *symbol)
 {
-	AUTO_BUFFER name = {0};
-
-	if (!symbol->unnamed && strncmp(symbol->linkage_name, "_", 1) == 0) {
-		for (enum name_form form = NAME_MANGLED; form <= NAME_FULL; form++, name.size = 0) {
-			demangle(&name, symbol->linkage_name, form);
-			if (lists(names, buffer_string(&name)))
-				return true;
-		}
-	}
-	return lists(names, symbol_name((struct symbol *)symbol));
+	vec_each (name, names)
+		if (symbol_is_called(symbol, *name))
+			return true;
+	return false;
 }
 
-bool filter_admits_frame(const struct filter *filter, const struct frame *frame)
+bool filter_admits_code(const struct filter *filter, const struct dso *dso, struct symbol *symbol)
 {
-	const struct dso *dso = frame->dso;
-
 	if (filter->dsos.count && !lists(&filter->dsos, dso->short_name) && !lists(&filter->dsos, dso->long_name) &&
 	    !(dso->level == 'k' && lists(&filter->dsos, "[kernel]")))
 		return false;
-	return !filter->symbols.count || (frame->symbol && lists_symbol(&filter->symbols, frame->symbol));
+	return !filter->symbols.count || (symbol && lists_symbol(&filter->symbols, symbol));
 }

@@ -28,8 +28,8 @@ void filter_release(struct filter *filter);
 /* By time and cpu. Samples outside these do not count toward a report's total either. */
 bool filter_admits_moment(const struct filter *filter, const struct sample *sample);
 bool filter_admits_thread(const struct filter *filter, const struct threads *threads, const struct thread *thread);
-/* Takes a named frame. */
-bool filter_admits_frame(const struct filter *filter, const struct frame *frame);
+/* `symbol` is NULL for code with no name. */
+bool filter_admits_code(const struct filter *filter, const struct dso *dso, struct symbol *symbol);
 
 static inline bool filter_has_frames(const struct filter *filter)
 {

@@ -27,9 +27,15 @@ void frames_release(struct frames *frames)
 	chains_release(&frames->chains);
 }
 
+void frames_prepare(struct frames *frames, unsigned details)
+{
+	frames->details = details;
+	dsos_download_ahead(&frames->session->dsos, details);
+}
+
 void frames_defer_names(struct frames *frames)
 {
-	preloader_start(&frames->preloader);
+	preloader_start(&frames->preloader, frames->details);
 }
 
 static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, enum frame_kind kind)
@@ -56,11 +62,11 @@ static u32 truncation_frame(struct frames *frames)
 	struct frame *frame = &frames->table.at[id];
 
 	frames->truncated = (struct symbol){frame->dso, TRUNCATION_MARK, 0, "[truncated]", "[truncated]"};
-	*frame = (struct frame){frame->key, frame->dso, &frames->truncated, TRUNCATION_MARK, true};
+	*frame = (struct frame){frame->key, frame->dso, &frames->truncated, TRUNCATION_MARK, .named = true};
 	return id;
 }
 
-static void name_frame(struct frame *frame)
+static void name_frame(struct frame *frame, unsigned details)
 {
 	struct dso *dso = frame->dso;
 	bool returns = frame->key.kind == FRAME_RETURN;
@@ -69,10 +75,16 @@ static void name_frame(struct frame *frame)
 	frame->address = frame->key.offset;
 	if (frame->key.kind == FRAME_VARIABLE) {
 		frame->symbol = dso_variable_at(dso, frame->address);
-	} else if (dso_address(dso, frame->key.offset - returns, &frame->address)) {
-		frame->address += returns;
-		frame->symbol = returns ? dso_caller_of(dso, frame->address) : dso_function_at(dso, frame->address);
+		return;
 	}
+	if (!dso_address(dso, frame->key.offset - returns, &frame->address))
+		return;
+	frame->symbol = returns ? dso_caller_of(dso, frame->address + 1) : dso_function_at(dso, frame->address);
+	if (frame->symbol && details & WITH_INLINED)
+		frame->inlined = dso_inlined_at(dso, frame->address);
+	if (frame->symbol && details & WITH_LINES)
+		frame->place = dso_line_at(dso, frame->address);
+	frame->address += returns;
 }
 
 const struct frame *frames_named(struct frames *frames, u32 id)
@@ -80,7 +92,7 @@ const struct frame *frames_named(struct frames *frames, u32 id)
 	struct frame *frame = &frames->table.at[id];
 
 	if (!frame->named)
-		name_frame(frame);
+		name_frame(frame, frames->details);
 	return frame;
 }
 
@@ -137,16 +149,27 @@ u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 addre
 	return frame_id(frames, dsos_get(&frames->session->dsos, &key), address, FRAME_EXACT);
 }
 
+/* Only the name is looked up now: lines are slow, and can wait for other threads. */
+static bool enters_interrupt(const struct frame *frame)
+{
+	bool returns = frame->key.kind == FRAME_RETURN;
+	u64 address;
+	const struct symbol *symbol =
+		frame->dso->kind == DSO_KERNEL && dso_address(frame->dso, frame->key.offset - returns, &address) ?
+			dso_function_at(frame->dso, address) :
+			NULL;
+
+	return symbol && is_interrupt_entry(symbol->linkage_name);
+}
+
 static struct cached_frame look_up_caller(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address,
 					  u32 context)
 {
 	u32 id = address == TRUNCATION_MARK ?
 			 truncation_frame(frames) :
 			 look_up(frames, thread, cpumode, address, context & 1 ? FRAME_RETURN : FRAME_EXACT);
-	const struct symbol *symbol = cpumode == PERF_RECORD_MISC_KERNEL ? frames_named(frames, id)->symbol : NULL;
 
-	return (struct cached_frame){address, context, id & INT32_MAX,
-				     symbol && is_interrupt_entry(symbol->linkage_name)};
+	return (struct cached_frame){address, context, id & INT32_MAX, enters_interrupt(&frames->table.at[id])};
 }
 
 void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *recorded, size_t limit,
@@ -196,7 +219,7 @@ static void name_frames_of_dso(void *context, size_t index)
 	struct naming *naming = context;
 
 	vec_each (id, &naming->by_dso.at[index])
-		name_frame(&naming->frames->table.at[*id]);
+		name_frame(&naming->frames->table.at[*id], naming->frames->details);
 	vec_release(&naming->by_dso.at[index]);
 
 	HOLD(&naming->lock);
@@ -213,6 +236,9 @@ void frames_name_all(struct frames *frames, struct progress *progress)
 	struct naming naming = {.frames = frames, .progress = progress, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 	preloader_stop(&frames->preloader);
+	/* Every module's thread may ask for it. */
+	if (frames->session->dsos.kernel)
+		dso_build_id(frames->session->dsos.kernel);
 	vec_grow_zeroed(&naming.by_dso, frames->session->dsos.all.count);
 	vec_each (frame, &frames->table)
 		if (!frame->named)

@@ -3,6 +3,7 @@
 
 #include "base/progress.h"
 #include "session/chains.h"
+#include "symbol/lines.h"
 #include "symbol/preloader.h"
 
 enum frame_kind {
@@ -18,12 +19,17 @@ struct frame {
 		u32 kind;
 	} key;
 	struct dso *dso;
-	struct symbol *symbol; /* NULL when it cannot be named */
-	u64 address;	       /* in the symbol's terms */
-	bool named;	       /* the two above have been looked up */
+	struct symbol *symbol;		    /* NULL when it cannot be named */
+	u64 address;			    /* in the symbol's terms */
+	const struct inlined_call *inlined; /* the innermost, if the frames have WITH_INLINED */
+	struct source_place place;	    /* if they have WITH_LINES */
+	bool named;			    /* all these have been looked up */
 };
 
+enum frame_detail { WITH_INLINED = 1, WITH_LINES = 2 };
+
 struct frames {
+	unsigned details;
 	struct session *session;
 	TABLE(struct frame) table;
 	struct cached_frame *cache;
@@ -35,6 +41,8 @@ struct frames {
 void frames_init(struct frames *frames, struct session *session);
 void frames_release(struct frames *frames);
 
+/* Call before the first frame, with the details that naming is to add. */
+void frames_prepare(struct frames *frames, unsigned details);
 /* Promises not to call frames_named() before frames_name_all(). Loading can then start early. */
 void frames_defer_names(struct frames *frames);
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "data/private.h"
+#include "symbol/kernel-files.h"
 
 struct replay *replay_open(const struct replay_options *options)
 {
@@ -11,6 +12,7 @@ struct replay *replay_open(const struct replay_options *options)
 		return NULL;
 
 	struct replay *replay = NEW(struct replay);
+	struct symbol_options symbols = options->symbols;
 
 	replay->reader = reader_open(&options->input, &replay->progress);
 	if (!replay->reader) {
@@ -18,7 +20,8 @@ struct replay *replay_open(const struct replay_options *options)
 		return NULL;
 	}
 	replay->recording = reader_recording(replay->reader);
-	session_init(&replay->session, replay->recording, &options->symbols);
+	symbols.may_download = true;
+	session_init(&replay->session, replay->recording, &symbols);
 	frames_init(&replay->frames, &replay->session);
 	if (filter_init(&replay->filter, &options->filter, replay->recording)) {
 		replay_free(replay);
@@ -101,6 +104,16 @@ static const struct record *next_record(struct replay *replay, bool *held_before
 	return deferred_pop(&replay->deferred);
 }
 
+/* By the first sample, any recording has said which kernel it is of. */
+static bool kernel_fits(struct replay *replay)
+{
+	struct dso *kernel = replay->session.dsos.kernel;
+
+	replay->checked_kernel = true;
+	replay->refused = kernel && kernel_file_check_given(kernel);
+	return !replay->refused;
+}
+
 bool replay_next(struct replay *replay, struct replay_item *item)
 {
 	struct sample *sample = &item->sample;
@@ -114,6 +127,8 @@ bool replay_next(struct replay *replay, struct replay_item *item)
 			take_other(replay, item);
 			break;
 		}
+		if (unlikely(!replay->checked_kernel) && !kernel_fits(replay))
+			return false;
 		if (unlikely(!sample_decode(item->record, sample))) {
 			reader_reject(replay->reader, item->record);
 			continue;
@@ -141,6 +156,9 @@ u64 replay_lost_samples(const struct replay *replay)
 
 int replay_finish(struct replay *replay)
 {
+	if (replay->refused)
+		return -1;
+
 	const char *name = reader_name(replay->reader);
 	int status = reader_finish(replay->reader);
 	u64 lost = replay_lost_samples(replay);

@@ -23,14 +23,18 @@ struct replay_options {
 	OPTION_FLAG('v', "verbose", &(options)->verbose, "say which files supply names; show addresses"), \
 	OPTION_STRING('c', "comms", &(options)->filter.comms, "comm[,comm...]", "only these commands"), \
 	OPTION_STRING(dsos_letter, "dsos", &(options)->filter.dsos, "dso[,dso...]", "only these programs and libraries"), \
-	OPTION_STRING('S', "symbols", &(options)->filter.symbols, "symbol[,symbol...]", "only these functions"), \
 	OPTION_STRING(0, "pid", &(options)->filter.pids, "pid[,pid...]", "only these processes"), \
 	OPTION_STRING(0, "tid", &(options)->filter.tids, "tid[,tid...]", "only these threads"), \
 	OPTION_STRING('C', "cpu", &(options)->filter.cpus, "list", "only these CPUs, as in 0,2-3"), \
 	OPTION_STRING(0, "time", &(options)->filter.time, "span", "only this span: START,STOP in seconds, 10%/2 or 0%-10%"), \
 	OPTION_STRING(0, "symfs", &(options)->symbols.symfs, "folder", "look for files under this folder instead of /"), \
 	OPTION_STRING(0, "kallsyms", &(options)->symbols.kallsyms, "file", "a copy of the recorded machine's /proc/kallsyms"), \
+	OPTION_STRING('k', "vmlinux", &(options)->symbols.vmlinux, "file", "the recorded kernel's ELF file"), \
+	OPTION_FLAG(0, "ignore-vmlinux", &(options)->symbols.ignore_vmlinux, "do not look for one"), \
 	OPTION_FLAG(0, "no-demangle", &(options)->symbols.mangled, "leave C++ and Rust names mangled")
+
+#define SYMBOLS_OPTION(options) \
+	OPTION_STRING('S', "symbols", &(options)->filter.symbols, "symbol[,symbol...]", "only these functions")
 /* clang-format on */
 
 struct replay_item {
@@ -48,6 +52,7 @@ struct replay {
 	struct progress progress;
 	struct deferred_chains deferred;
 	bool ended;
+	bool checked_kernel, refused; /* the vmlinux that was given is another kernel's, so nothing is played */
 
 	/* A sample that reads a group's counters stands for one sample of each. */
 	struct replay_item group;

@@ -90,8 +90,10 @@ static void map_kernel(struct session *session, const struct mapping *mapping)
 
 	__auto_type known = table_find(&session->kernel_build_ids, mapping->start);
 
-	if (known)
+	if (known) {
 		key.identity.build_id = known->id;
+		table_remove(&session->kernel_build_ids, known);
+	}
 	session->kernel_version = ++session->last_version;
 	if (symbol) {
 		key = (struct dso_key){DSO_KERNEL, 'k', KERNEL_NAME, key.identity, mapping->offset};
@@ -112,7 +114,7 @@ static void map_kernel(struct session *session, const struct mapping *mapping)
 		/* A size from /proc/modules can reach into the next module; a module that was just loaded is exact. */
 		if (!mapping->tid && modules && next < modules->maps.count)
 			map.end = MIN(map.end, modules->maps.at[next].start);
-		map.dso = dsos_get(&session->dsos, &key);
+		map.dso = string_equal(mapping->path, NO_MODULE_NAME) ? NULL : dsos_get(&session->dsos, &key);
 		map_groups_insert(&session->modules, &map);
 	}
 }
@@ -159,6 +161,20 @@ static void apply_kernel_symbol(struct session *session, const struct ksymbol_re
 	session->kernel_version = ++session->last_version;
 }
 
+static void place_sections(struct session *session, const struct private_record *record)
+{
+	struct cursor list = cursor_over(record->payload, record->size);
+	u64 start = cursor_u64(&list);
+	const struct map *map = map_groups_find(session->modules, start);
+
+	for (bool placed = !map || map->dso->sections.count; !placed && map->dso->base == start && list.left;) {
+		u64 address = cursor_u64(&list);
+		const char *name = arena_strdup(&map->dso->arena, cursor_string(&list));
+
+		vec_push(&map->dso->sections, {name, address - start});
+	}
+}
+
 static void apply_private(struct session *session, const struct record_header *header)
 {
 	const struct private_file_hash *file = private_payload(header, PRIVATE_FILE_HASH);
@@ -167,6 +183,8 @@ static void apply_private(struct session *session, const struct record_header *h
 	if (file)
 		table_get(&session->file_hashes, {file->inode, file->generation, file->major, file->minor})->hash =
 			build_id_from(file->hash, MIN(file->hash_size, sizeof(file->hash)));
+	if (private_payload(header, PRIVATE_MODULE_SECTIONS))
+		place_sections(session, private_record_from(header));
 	if (kernel)
 		table_get(&session->kernel_build_ids, kernel->start)->id =
 			build_id_from(kernel->id.bytes, kernel->id.size);

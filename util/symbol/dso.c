@@ -1,16 +1,33 @@
 #include "symbol/dso.h"
 
 #include "base/text.h"
+#include "symbol/debug-image.h"
 #include "symbol/dsos.h"
 #include "symbol/elf-symbols.h"
 #include "symbol/frame-ranges.h"
 #include "symbol/kallsyms.h"
+#include "symbol/kernel-files.h"
 #include "symbol/kernel-symbols.h"
+#include "symbol/lines.h"
 #include "symbol/locate.h"
 #include "symbol/plt.h"
 
+enum {
+	DSO_LOADED_FILES = 1,
+	DSO_LOADED_FUNCTIONS = 2,
+	DSO_LOADED_STUBS = 4,
+	DSO_LOADED_RANGES = 8,
+	DSO_LOADED_VARIABLES = 16,
+	DSO_LOADED_DEBUG_FILE = 32,
+	DSO_LOADED_DOWNLOAD = 64,
+	DSO_LOADED_FILE_FUNCTIONS = 128,
+};
+
 void dso_free(struct dso *dso)
 {
+	lines_free(dso->lines);
+	vec_release(&dso->sections);
+	symtab_release(&dso->file_functions);
 	elf_file_free(dso->image);
 	elf_file_free(dso->debug);
 	elf_file_free(dso->minidebug);
@@ -64,17 +81,31 @@ static bool is_elf(const struct dso *dso)
 	return dso->kind == DSO_FILE || dso->kind == DSO_VDSO;
 }
 
+static bool is_kernel_or_module(const struct dso *dso)
+{
+	return dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE;
+}
+
 struct elf_file *dso_image(struct dso *dso)
 {
-	if (needs_loading(dso, DSO_LOADED_FILES) && is_elf(dso))
-		dso->image = locate_image(dso);
+	if (needs_loading(dso, DSO_LOADED_FILES))
+		dso->image = is_elf(dso)	      ? locate_image(dso) :
+			     is_kernel_or_module(dso) ? kernel_file_find(dso, KERNEL_FILE_WITH_CODE) :
+							NULL;
 	return dso->image;
 }
 
-struct elf_file *dso_debug_file(struct dso *dso)
+struct elf_file *dso_debug_file(struct dso *dso, bool worth_downloading)
 {
-	if (needs_loading(dso, DSO_LOADED_DEBUG_FILE) && dso_image(dso))
-		dso->debug = locate_debug_file(dso);
+	struct section section;
+
+	if (needs_loading(dso, DSO_LOADED_DEBUG_FILE))
+		dso->debug = is_kernel_or_module(dso) ? kernel_file_find(dso, KERNEL_FILE_WITH_LINES) :
+			     dso_image(dso)	      ? locate_debug_file(dso) :
+							NULL;
+	if (!dso->debug && worth_downloading && is_elf(dso) && dso->image &&
+	    !debug_section_named(dso->image, "info", &section) && needs_loading(dso, DSO_LOADED_DOWNLOAD))
+		dso->debug = download_debug_file(dso);
 	return dso->debug;
 }
 
@@ -86,9 +117,9 @@ bool dso_is_generated(struct dso *dso)
 
 static void add_elf_symbols(struct dso *dso, enum symbol_class class, struct symtab *symtab)
 {
-	if (!dso_image(dso) || elf_symbols_add(dso->image, SHT_SYMTAB, class, symtab))
+	if (dso_image(dso) && elf_symbols_add(dso->image, SHT_SYMTAB, class, symtab))
 		return;
-	if (dso_debug_file(dso) && elf_symbols_add(dso->debug, SHT_SYMTAB, class, symtab))
+	if ((dso_debug_file(dso, true) && elf_symbols_add(dso->debug, SHT_SYMTAB, class, symtab)) || !dso->image)
 		return;
 	elf_symbols_add(dso->image, SHT_DYNSYM, class, symtab);
 	if (!dso->minidebug)
@@ -97,13 +128,38 @@ static void add_elf_symbols(struct dso *dso, enum symbol_class class, struct sym
 		elf_symbols_add(dso->minidebug, SHT_SYMTAB, class, symtab);
 }
 
+static const struct symtab *file_functions(struct dso *dso)
+{
+	if (needs_loading(dso, DSO_LOADED_FILE_FUNCTIONS)) {
+		add_elf_symbols(dso, SYMBOLS_OF_CODE, &dso->file_functions);
+		symtab_finish(&dso->file_functions);
+	}
+	return &dso->file_functions;
+}
+
+/* The kernel's list is quicker to read than a compressed module, so a file comes first only if the user gave it. */
+static void load_kernel_functions(struct dso *dso)
+{
+	bool given = dso->kind == DSO_KERNEL && dso->dsos->options.vmlinux && !dso->dsos->options.kallsyms;
+	const struct symtab *listed = given ? NULL : kernel_listed_functions(dso, &dso->slide);
+
+	if (listed) {
+		dso->functions = listed;
+	} else if (file_functions(dso)->entries.count) {
+		dso->functions = file_functions(dso);
+		dso->slide = dso->file_slide;
+	} else {
+		kernel_explain_missing_names(dso);
+	}
+}
+
 void dso_load_functions(struct dso *dso)
 {
 	if (!needs_loading(dso, DSO_LOADED_FUNCTIONS))
 		return;
 	dso->functions = &dso->own_functions;
-	if (dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE) {
-		kernel_symbols_load(dso);
+	if (is_kernel_or_module(dso)) {
+		load_kernel_functions(dso);
 		return;
 	}
 	if (dso->kind == DSO_KERNEL_SYMBOL)
@@ -125,13 +181,46 @@ bool dso_address(struct dso *dso, u64 offset, u64 *address)
 	return true;
 }
 
+u64 dso_link_address(struct dso *dso, u64 address)
+{
+	if (!is_kernel_or_module(dso))
+		return address;
+	dso_load_functions(dso);
+	return address + dso->slide - dso->file_slide;
+}
+
+u64 dso_run_time_address(const struct dso *dso, u64 address)
+{
+	return address + dso->slide + (dso->kind == DSO_MODULE ? dso->base : 0);
+}
+
+bool dso_holds_code(struct dso *dso, u64 address)
+{
+	if (!is_elf(dso) || !dso_image(dso))
+		return true;
+	vec_each (segment, &dso->image->segments)
+		if (segment->executable && address - segment->address < segment->file_size)
+			return true;
+	return false;
+}
+
+u64 dso_function_size(const struct symbol *function)
+{
+	struct dso *dso = function->dso;
+	const struct symtab *in_file = is_kernel_or_module(dso) && dso_image(dso) ? file_functions(dso) : NULL;
+	const struct symtab_entry *entry =
+		in_file ? symtab_find(in_file, dso_link_address(dso, function->start)) : NULL;
+
+	return entry && entry->start == dso_link_address(dso, function->start) ? entry->size : function->size;
+}
+
 static struct symbol *symbol_for(struct dso *dso, const struct symtab_entry *entry, bool is_variable)
 {
 	struct symbol **symbol = &table_get(&dso->symbols, {entry->start, is_variable})->symbol;
 
 	if (!*symbol) {
 		*symbol = ARENA_NEW(&dso->arena, struct symbol);
-		**symbol = (struct symbol){dso, entry->start, entry->size, entry->name, NULL, !*entry->name};
+		**symbol = (struct symbol){dso, entry->start, entry->size, entry->name, .unnamed = !*entry->name};
 	}
 	return *symbol;
 }
@@ -181,6 +270,21 @@ struct symbol *dso_function_at(struct dso *dso, u64 address)
 	return entry ? symbol_for(dso, entry, false) : NULL;
 }
 
+struct symbol *dso_function_named(struct dso *dso, const char *name)
+{
+	size_t end = strcspn(name, "(<"), start = end;
+
+	/* Its last identifier is in its mangled name too, which spares demangling the rest. */
+	while (start && name[start - 1] != ':' && name[start - 1] != '~')
+		start--;
+	dso_load_functions(dso);
+	vec_each (entry, &dso->functions->entries)
+		if (memmem(entry->name, strlen(entry->name), name + start, end - start) &&
+		    symbol_is_called(symbol_for(dso, entry, false), name))
+			return symbol_for(dso, entry, false);
+	return NULL;
+}
+
 struct symbol *dso_caller_of(struct dso *dso, u64 address)
 {
 	struct symbol *symbol = dso_function_at(dso, address - 1);
@@ -212,6 +316,8 @@ static void name_symbol(struct symbol *symbol, enum name_form form)
 		buffer_add_format(&name, "%s+0x%" PRIx64, dso->short_name, symbol->start);
 	else
 		demangle(&name, symbol->linkage_name, dso->dsos->options.mangled ? NAME_MANGLED : form);
+	if (symbol->inlined)
+		buffer_add_string(&name, INLINED_SUFFIX);
 	symbol->name = arena_printable(&dso->arena, arena_copy(&dso->arena, name.at, name.size));
 }
 
@@ -225,4 +331,17 @@ const char *symbol_name(struct symbol *symbol)
 void symbol_spell_out(struct symbol *symbol)
 {
 	name_symbol(symbol, NAME_FULL);
+}
+
+bool symbol_is_called(struct symbol *symbol, const char *name)
+{
+	enum name_form fullest = symbol->linkage_name[0] == '_' ? NAME_FULL : NAME_MANGLED;
+	AUTO_BUFFER spelling = {0};
+
+	for (enum name_form form = NAME_MANGLED; !symbol->unnamed && form <= fullest; form++, spelling.size = 0) {
+		demangle(&spelling, symbol->linkage_name, form);
+		if (string_equal(buffer_string(&spelling), name))
+			return true;
+	}
+	return string_equal(symbol_name(symbol), name);
 }

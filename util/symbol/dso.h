@@ -37,16 +37,13 @@ struct symbol {
 	u64 start, size; /* in the dso's addresses */
 	const char *linkage_name;
 	const char *name; /* see symbol_name() */
+	bool inlined;	  /* it stands for every inlined copy of a function, and has no addresses */
 	bool unnamed;	  /* the name is only the file and an address */
 };
 
-enum {
-	DSO_LOADED_FILES = 1,
-	DSO_LOADED_FUNCTIONS = 2,
-	DSO_LOADED_STUBS = 4,
-	DSO_LOADED_RANGES = 8,
-	DSO_LOADED_VARIABLES = 16,
-	DSO_LOADED_DEBUG_FILE = 32,
+struct module_section {
+	const char *name;
+	u64 offset; /* from the module's start */
 };
 
 struct dso {
@@ -65,6 +62,7 @@ struct dso {
 	/* Of the kernel, a module or a kernel symbol: where it was. The kernel's is the place of a named symbol. */
 	u64 base, size;
 	const char *base_symbol;
+	VEC(struct module_section) sections;
 
 	bool hit;	     /* a sample or a call chain is in it */
 	bool lacks_names;    /* enough samples fell in code with no symbol to tell the user */
@@ -75,9 +73,11 @@ struct dso {
 	struct elf_file *debug; /* its separate debug file */
 	struct elf_file *minidebug;
 	struct kallsyms *own_kallsyms;
+	struct lines *lines;
 	const struct symtab *functions;
-	struct symtab own_functions, stubs, ranges, variables;
-	u64 slide; /* offset minus address, for all but files */
+	struct symtab own_functions, file_functions, stubs, ranges, variables;
+	u64 file_slide; /* offset minus link-time address, once a file of the kernel or a module has been found */
+	u64 slide;	/* offset minus address, for all but files */
 	TABLE(struct {
 		struct {
 			u64 start, is_variable;
@@ -96,7 +96,7 @@ struct build_id dso_build_id(struct dso *dso);
 struct elf_file *dso_image(struct dso *dso);
 
 /* The image's separate debug file, or NULL. */
-struct elf_file *dso_debug_file(struct dso *dso);
+struct elf_file *dso_debug_file(struct dso *dso, bool worth_downloading);
 /* Whether its code was made at run time. */
 bool dso_is_generated(struct dso *dso);
 
@@ -105,14 +105,29 @@ void dso_load_functions(struct dso *dso);
 
 bool dso_address(struct dso *dso, u64 offset, u64 *address);
 
+/* An address as the dso's files have it. One of those must have been asked for first. */
+u64 dso_link_address(struct dso *dso, u64 address);
+/* Of an address in the kernel or a module. */
+u64 dso_run_time_address(const struct dso *dso, u64 address);
+/* False if it is known to be outside the code. */
+bool dso_holds_code(struct dso *dso, u64 address);
+/* The kernel's list tells only where the next function starts; its file may know better. */
+u64 dso_function_size(const struct symbol *function);
+
 /* These return NULL for what cannot be named. A symbol lasts as long as its dso, and is the same each time. */
 struct symbol *dso_function_at(struct dso *dso, u64 address);
 struct symbol *dso_variable_at(struct dso *dso, u64 address);
+/* The first that is called so; see symbol_is_called(). This is slow. */
+struct symbol *dso_function_named(struct dso *dso, const char *name);
 /* The function that made the call which returns to `address`. */
 struct symbol *dso_caller_of(struct dso *dso, u64 address);
 
-/* Printable, and demangled on first use. */
+#define INLINED_SUFFIX " (inlined)"
+
+/* Printable, and demangled on first use. That of an inlined function ends in INLINED_SUFFIX. */
 const char *symbol_name(struct symbol *symbol);
+/* Whether a user may mean the symbol by `name`: as it is shown, with or without parameters, or mangled. */
+bool symbol_is_called(struct symbol *symbol, const char *name);
 /* From now on symbol_name() has the parameters too. */
 void symbol_spell_out(struct symbol *symbol);
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "base/workers.h"
 #include "symbol/cache.h"
 #include "symbol/kallsyms.h"
 #include "symbol/running-kernel.h"
@@ -21,6 +22,14 @@ int symbol_options_check(const struct symbol_options *options)
 	if (options->symfs && (stat(options->symfs, &status) || !S_ISDIR(status.st_mode)))
 		return error("--symfs %s is not a folder; name one that holds the recorded machine's files",
 			     options->symfs);
+	if (options->vmlinux) {
+		AUTO_ELF_FILE *file = elf_file_open(options->vmlinux);
+
+		if (!file)
+			return error(
+				"cannot use -k %s: %s; it should be the kernel's ELF file, vmlinux rather than vmlinuz",
+				options->vmlinux, strerror(errno));
+	}
 	if (options->kallsyms) {
 		AUTO_CLOSE int fd = open_regular(options->kallsyms);
 
@@ -36,12 +45,13 @@ static void find_origin(struct dsos *dsos)
 	const char *hostname = recording_feature_string(dsos->recording, FEATURE_HOSTNAME);
 	struct utsname here;
 
+	dsos->release = recording_feature_string(dsos->recording, FEATURE_OSRELEASE);
+	if (strchr(dsos->release, '/') || dsos->release[0] == '.')
+		dsos->release = "";
 	if (!*hostname || uname(&here))
 		return;
 	dsos->origin = string_equal(hostname, here.nodename) ? ORIGIN_HERE : ORIGIN_ELSEWHERE;
-	dsos->same_kernel_release =
-		dsos->origin == ORIGIN_HERE &&
-		string_equal(recording_feature_string(dsos->recording, FEATURE_OSRELEASE), here.release);
+	dsos->same_kernel_release = dsos->origin == ORIGIN_HERE && string_equal(dsos->release, here.release);
 }
 
 static void find_times(struct dsos *dsos)
@@ -67,6 +77,7 @@ void dsos_init(struct dsos *dsos, const struct recording *recording, const struc
 		.cache = options->symfs ? string_format("%s/.debug", options->symfs) : cache_root(),
 		.kallsyms_lock = PTHREAD_MUTEX_INITIALIZER,
 	};
+	debuginfod_init(&dsos->servers, options->may_download);
 	find_origin(dsos);
 	find_times(dsos);
 }
@@ -149,6 +160,40 @@ struct build_id dsos_listed_build_id(const struct dsos *dsos, const struct dso *
 		if (lists(&dsos->recording->build_ids.at[i], dso))
 			return dsos->recording->build_ids.at[i].id;
 	return (struct build_id){0};
+}
+
+struct downloading {
+	VEC(struct dso *) dsos;
+	bool for_lines;
+};
+
+static void download_for(void *context, size_t index)
+{
+	const struct downloading *downloading = context;
+	struct dso *dso = downloading->dsos.at[index];
+	struct section section;
+
+	if (dso_image(dso) && (downloading->for_lines || !elf_file_section_of_type(dso->image, SHT_SYMTAB, &section)))
+		dso_debug_file(dso, true);
+}
+
+void dsos_download_ahead(struct dsos *dsos, bool for_lines)
+{
+	struct downloading downloading = {.for_lines = for_lines};
+
+	for (size_t i = 0; dsos->servers.enabled && i < dsos->recording->build_ids.count; i++) {
+		const struct recorded_build_id *entry = &dsos->recording->build_ids.at[i];
+		size_t count = dsos->all.count;
+
+		/* The base sets it apart from the dso that a mapping gives, which may be in use by another thread. */
+		if (entry->cpumode == PERF_RECORD_MISC_USER && entry->path[0] == '/')
+			dsos_get(dsos,
+				 &(struct dso_key){DSO_FILE, '.', entry->path, {.build_id = entry->id}, .base = 1});
+		if (dsos->all.count > count)
+			vec_push(&downloading.dsos, *vec_last(&dsos->all));
+	}
+	wait_in_parallel(downloading.dsos.count, download_for, &downloading);
+	vec_release(&downloading.dsos);
 }
 
 void dsos_explain_missing_names(const struct dsos *dsos)

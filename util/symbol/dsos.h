@@ -3,6 +3,7 @@
 
 #include "base/intern.h"
 #include "data/recording.h"
+#include "symbol/debuginfod.h"
 #include "symbol/dso.h"
 
 #include <pthread.h>
@@ -10,7 +11,10 @@
 struct symbol_options {
 	const char *symfs;    /* a folder that stands for the recording machine's root */
 	const char *kallsyms; /* a copy of that machine's /proc/kallsyms */
+	const char *vmlinux;
+	bool ignore_vmlinux; /* look for none */
 	bool mangled;
+	bool may_download;
 };
 
 /* Where the recording was made, as far as it says. */
@@ -23,9 +27,11 @@ struct dsos {
 	struct symbol_options options;
 	enum origin origin;
 	bool same_kernel_release; /* it names this machine and the release that runs now */
-	char *cache;		  /* its root, or NULL */
-	VEC(struct dso *) all;	  /* by id */
-	struct interner keys;	  /* of `all`, with the same ids */
+	const char *release;	  /* of the recorded kernel, fit to be part of a path */
+	struct debuginfod servers;
+	char *cache;	       /* its root, or NULL */
+	VEC(struct dso *) all; /* by id */
+	struct interner keys;  /* of `all`, with the same ids */
 	struct interner paths;
 	struct dso *kernel; /* the first one mapped */
 
@@ -61,6 +67,12 @@ struct dso *dsos_get(struct dsos *dsos, const struct dso_key *key);
 
 /* From the recording's table, which goes by path. */
 struct build_id dsos_listed_build_id(const struct dsos *dsos, const struct dso *dso);
+
+/*
+ * Downloads what the files in the recording's table will need, several at a time, rather than one by one as their
+ * samples come up. Does nothing without $DEBUGINFOD_URLS.
+ */
+void dsos_download_ahead(struct dsos *dsos, bool for_lines);
 
 /* One line for each dso that was hit and lacks names. */
 void dsos_explain_missing_names(const struct dsos *dsos);

@@ -1,5 +1,6 @@
 #include "symbol/elf-file.h"
 
+#include "base/compress.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -8,6 +9,8 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <xxhash.h>
+
+#define MAX_EXPANDED_SIZE (4096 * MIB)
 
 static size_t page_size;
 
@@ -89,11 +92,34 @@ struct elf_file *elf_file_from_fd(int fd, const char *path)
 	return parse(file, path);
 }
 
+static struct elf_file *from_compressed(int fd, const char *path)
+{
+	struct buffer image = {0};
+	struct stat status;
+	void *packed =
+		fstat(fd, &status) ? MAP_FAILED : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	bool expanded =
+		packed != MAP_FAILED && decompress_file(&image, packed, (size_t)status.st_size, MAX_EXPANDED_SIZE);
+
+	if (packed != MAP_FAILED)
+		munmap(packed, (size_t)status.st_size);
+
+	struct elf_file *file = elf_file_from_memory(image.at, expanded ? image.size : 0, path);
+
+	if (file)
+		file->status = status;
+	return file;
+}
+
 struct elf_file *elf_file_open(const char *path)
 {
 	AUTO_CLOSE int fd = open_regular(path);
+	struct elf_file *file = fd < 0 ? NULL : elf_file_from_fd(fd, path);
 
-	return fd < 0 ? NULL : elf_file_from_fd(fd, path);
+	/* Only what is named like a module, a kernel or a cache entry: any other archive is not worth expanding. */
+	if (!file && errno == ENOEXEC && (strstr(path, ".ko") || strstr(path, "vmlinux") || ends_with(path, "/elf")))
+		return from_compressed(fd, path);
+	return file;
 }
 
 struct elf_file *elf_file_from_memory(void *bytes, size_t size, const char *name)
@@ -154,6 +180,15 @@ bool elf_file_section_of_type(const struct elf_file *file, u32 type, struct sect
 		if (section->header.sh_type == type)
 			return true;
 	return false;
+}
+
+bool elf_file_has_code(const struct elf_file *file)
+{
+	elf_file_each_section (section, file)
+		if (section.header.sh_flags & SHF_EXECINSTR && section.header.sh_type == SHT_NOBITS &&
+		    section.header.sh_size)
+			return false;
+	return true;
 }
 
 /* lld and mold let segments share a page of the file, but never a byte. */

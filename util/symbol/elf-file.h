@@ -30,6 +30,7 @@ struct elf_file {
 
 /* These return NULL, with errno set, for anything that is not ELF. The descriptor stays the caller's. */
 struct elf_file *elf_file_from_fd(int fd, const char *path);
+/* Also takes a file that is compressed with gzip, xz or zstd, as modules are. */
 struct elf_file *elf_file_open(const char *path);
 /* Takes over `bytes`, which came from malloc. */
 struct elf_file *elf_file_from_memory(void *bytes, size_t size, const char *name);
@@ -49,6 +50,14 @@ static inline struct elf_file *take_elf_file(struct elf_file **file)
 	*file = NULL;
 	return taken;
 }
+
+static inline bool elf_file_is_foreign(const struct elf_file *file)
+{
+	return (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != (BYTE_ORDER == BIG_ENDIAN);
+}
+
+/* False for a debug file, which has the same build-id but neither the code nor its place in the file. */
+bool elf_file_has_code(const struct elf_file *file);
 
 /* Stands in for the build-id of a file that has none. */
 struct build_id elf_file_hash(const struct elf_file *file);

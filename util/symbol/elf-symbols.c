@@ -57,19 +57,20 @@ static enum binding binding_of(const GElf_Sym *symbol)
 
 bool elf_symbols_add(const struct elf_file *file, u32 table_type, enum symbol_class class, struct symtab *symtab)
 {
-	AUTO_VEC u64_vec section_ends = {0}; /* 0 for a section of the other class */
+	AUTO_VEC VEC(struct { u64 start, end; }) sections = {0}; /* empty for those of the other class */
 	struct elf_symbols symbols;
 	struct section table;
 
 	if (!elf_file_section_of_type(file, table_type, &table) || !elf_symbols_open(file, table.scn, &symbols))
 		return false;
-	vec_push(&section_ends, 0);
+	vec_push(&sections, {0, 0});
 	elf_file_each_section (section, file) {
 		u64 flags = section.header.sh_flags;
 		bool wanted = flags & SHF_ALLOC && !(flags & SHF_TLS) &&
 			      !(flags & SHF_EXECINSTR) == (class == SYMBOLS_OF_DATA);
 
-		vec_push(&section_ends, wanted ? range_end(section.header.sh_addr, section.header.sh_size) : 0);
+		vec_push(&sections, {section.header.sh_addr,
+				     wanted ? range_end(section.header.sh_addr, section.header.sh_size) : 0});
 	}
 	vec_reserve(&symtab->entries, symtab->entries.count + (size_t)symbols.count);
 	for (int i = 1; i < symbols.count; i++) {
@@ -77,7 +78,11 @@ bool elf_symbols_add(const struct elf_file *file, u32 table_type, enum symbol_cl
 		u32 section;
 		const char *name = elf_symbols_get(&symbols, i, &symbol, &section);
 
-		if (!name || section >= section_ends.count || symbol.st_value >= section_ends.at[section])
+		if (!name || section >= sections.count)
+			continue;
+		if (file->header.e_type == ET_REL)
+			symbol.st_value += sections.at[section].start;
+		if (symbol.st_value >= sections.at[section].end)
 			continue;
 
 		int type = GELF_ST_TYPE(symbol.st_info);
@@ -89,7 +94,7 @@ bool elf_symbols_add(const struct elf_file *file, u32 table_type, enum symbol_cl
 		if (file->header.e_machine == EM_ARM && type == STT_FUNC)
 			symbol.st_value &= ~BIT(0); /* the Thumb bit */
 		symtab_add(symtab, name, symbol.st_value,
-			   sizeless ? section_ends.at[section] - symbol.st_value : symbol.st_size, sizeless,
+			   sizeless ? sections.at[section].end - symbol.st_value : symbol.st_size, sizeless,
 			   binding_of(&symbol));
 	}
 	return true;
@@ -102,7 +107,7 @@ struct elf_file *elf_minidebug_open(const struct elf_file *file)
 		elf_file_section_named(file, ".gnu_debugdata", &section) ? elf_getdata(section.scn, NULL) : NULL;
 	struct buffer image = {0};
 
-	if (data && decompress_xz(&image, data->d_buf, data->d_size, MAX_MINIDEBUG_SIZE))
+	if (data && decompress_file(&image, data->d_buf, data->d_size, MAX_MINIDEBUG_SIZE))
 		return elf_file_from_memory(image.at, image.size, file->path);
 	buffer_release(&image);
 	return NULL;

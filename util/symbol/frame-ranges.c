@@ -44,7 +44,7 @@ void frame_ranges_add(const struct elf_file *file, struct symtab *ranges)
 {
 	struct section section;
 	Elf_Data *data = elf_file_section_named(file, ".eh_frame", &section) ? elf_getdata(section.scn, NULL) : NULL;
-	bool foreign = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != (BYTE_ORDER == BIG_ENDIAN);
+	bool foreign = elf_file_is_foreign(file);
 	AUTO_TABLE TABLE(struct {
 		Dwarf_Off key;
 		u8 encoding;

@@ -88,16 +88,19 @@ static void finish(struct symtab *functions)
 
 struct kallsyms *kallsyms_open(const char *path)
 {
+	AUTO_BUFFER text = {0};
+
+	return buffer_add_file(&text, path) ? NULL : kallsyms_from_text(&text);
+}
+
+struct kallsyms *kallsyms_from_text(struct buffer *text)
+{
 	struct kallsyms *kallsyms = NEW(struct kallsyms);
 	struct kallsyms_line line;
 
-	if (buffer_add_file(&kallsyms->text, path)) {
-		int cause = errno;
-
-		kallsyms_free(kallsyms);
-		errno = cause;
-		return NULL;
-	}
+	buffer_string(text);
+	kallsyms->text = *text;
+	*text = (struct buffer){0};
 	kallsyms->hidden = true;
 	vec_reserve(&kallsyms->functions.entries, kallsyms->text.size / 32);
 	for (char *at = kallsyms->text.at + (starts_with(kallsyms->text.at, "\xef\xbb\xbf") ? 3 : 0); *at;) {

@@ -21,6 +21,8 @@ struct kallsyms {
 
 /* NULL, with errno set, when the file cannot be read. */
 struct kallsyms *kallsyms_open(const char *path);
+/* Takes over the text. */
+struct kallsyms *kallsyms_from_text(struct buffer *text);
 void kallsyms_free(struct kallsyms *kallsyms);
 
 /* The address of "_text" or "_stext", by which recordings say where the kernel was; or 0. */

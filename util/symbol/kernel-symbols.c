@@ -65,57 +65,52 @@ void kernel_symbols_preload(struct dsos *dsos)
 		;
 }
 
-static void explain(struct dso *dso, bool hidden)
+void kernel_explain_missing_names(struct dso *dso)
 {
+	AUTO_FREE char *cure = kernel_addresses_cure();
 	const char *given = dso->dsos->options.kallsyms;
+	const struct kallsyms *running = shared_list(dso->dsos, KALLSYMS_RUNNING);
 	struct build_id id = dso_build_id(dso);
 
-	if (given)
+	if (dso->base_symbol && !dso->base)
+		dso_set_problem(dso, "its address was hidden from the recorder; run %s, and record again", cure);
+	else if (given)
 		dso_set_problem(
 			dso,
 			"%s has no usable addresses for it; copy /proc/kallsyms as root, in the boot that was recorded",
 			given);
-	else if (hidden)
-		dso_set_problem(dso, "the kernel hides its addresses from you; report as root, or run "
-				     "'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
+	else if (running && running->hidden)
+		dso_set_problem(dso, "the kernel hides its addresses from you; run %s", cure);
 	else
-		dso_set_problem(
-			dso,
-			"its symbols%s%s%s are neither running here nor cached; give a copy of the recorded machine's "
-			"/proc/kallsyms with --kallsyms",
-			id.size ? " (build-id " : "", build_id_text(&id).hex, id.size ? ")" : "");
+		dso_set_problem(dso,
+				"its symbols%s%s%s are neither running here nor cached; %s, or give a copy of the "
+				"recorded machine's /proc/kallsyms with --kallsyms",
+				id.size ? " (build-id " : "", build_id_text(&id).hex, id.size ? ")" : "",
+				dso->kind == DSO_KERNEL ? "give its vmlinux with -k" :
+							  "run perf in the folder that has its .ko");
 }
 
-static void load_kernel(struct dso *dso)
+static const struct symtab *kernel_functions(struct dso *dso, u64 *slide)
 {
-	bool hidden = false;
-
-	if (dso->base_symbol && !dso->base) {
-		dso_set_problem(dso, "its address was hidden from the recorder; record as root, or after "
-				     "'sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1'");
-		return;
-	}
-	for (enum kallsyms_source source = 0; source < KALLSYMS_SOURCES; source++) {
+	for (enum kallsyms_source source = 0; source < KALLSYMS_SOURCES && (dso->base || !dso->base_symbol); source++) {
 		const struct kallsyms *list = shared_list(dso->dsos, source);
 		u64 reference = list && dso->base_symbol ? kallsyms_reference(list, dso->base_symbol) : 0;
 
-		hidden |= list && list->hidden;
-		if (!list || list->hidden || (dso->base_symbol && !reference))
-			continue;
-		dso->functions = &list->functions;
-		dso->slide = dso->base_symbol ? dso->base - reference : 0;
-		return;
+		if (list && !list->hidden && (reference || !dso->base_symbol)) {
+			*slide = dso->base_symbol ? dso->base - reference : 0;
+			return &list->functions;
+		}
 	}
-	explain(dso, hidden);
+	return NULL;
 }
 
-/* Where the running kernel has this build of the module, or 0. */
+/* Where the running kernel has the module, if it is this build or the build is not known; or 0. */
 static u64 running_base(const char *name, const struct build_id *recorded)
 {
 	struct build_id running = running_module_build_id(name);
 	AUTO_VEC loaded_module_vec modules = {0};
 
-	if (build_id_matches(recorded, &running))
+	if (!recorded->size || build_id_matches(recorded, &running))
 		running_modules(&modules);
 	vec_each (module, &modules)
 		if (string_equal(module->name, name))
@@ -123,50 +118,67 @@ static u64 running_base(const char *name, const struct build_id *recorded)
 	return 0;
 }
 
-static bool use_module_list(struct dso *dso, enum kallsyms_source source, const char *name)
+static const struct symtab *module_in_shared_list(struct dso *dso, enum kallsyms_source source, u64 *slide)
 {
+	AUTO_FREE char *name = module_name_from_path(dso->path);
 	struct build_id recorded = dso_build_id(dso);
-	u64 base = dso->base;
+	bool by_build_id = recorded.size && source != KALLSYMS_GIVEN;
 
-	/* A copy kept for the kernel says nothing about which build of a module it saw. */
-	if (recorded.size && source != KALLSYMS_GIVEN &&
-	    !(base = source == KALLSYMS_RUNNING ? running_base(name, &recorded) : 0))
-		return false;
-
-	const struct kallsyms *list = shared_list(dso->dsos, source);
-	const struct symtab *functions = list ? kallsyms_module(list, name) : NULL;
+	/* A copy that was kept for the kernel says nothing about which build of a module it saw. */
+	u64 base = !by_build_id ? dso->base : source == KALLSYMS_RUNNING ? running_base(name, &recorded) : 0;
+	const struct kallsyms *list = base ? shared_list(dso->dsos, source) : NULL;
+	const struct symtab *functions = list && !list->hidden ? kallsyms_module(list, name) : NULL;
 	const struct symtab_entry *first = functions ? symtab_find(functions, base) : NULL;
 
 	/* A module starts with a function, so one at the recorded address shows that this list is of the same load. */
-	if (!functions ||
-	    (source != KALLSYMS_RUNNING || !recorded.size ? !first || first->start != base : list->hidden))
-		return false;
-	dso->functions = functions;
-	dso->slide = 0 - base;
-	return true;
+	if (!functions || (!by_build_id && (!first || first->start != base)))
+		return NULL;
+	*slide = 0 - base;
+	return functions;
 }
 
-static void load_module(struct dso *dso)
+static const struct symtab *module_functions(struct dso *dso, u64 *slide)
 {
-	AUTO_FREE char *name = module_name_from_path(dso->path);
-	AUTO_FREE char *path = dso->dsos->options.kallsyms ? NULL : cached_list_path(dso);
+	AUTO_FREE char *path = dso->dsos->options.kallsyms || dso->own_kallsyms ? NULL : cached_list_path(dso);
+	const struct symtab *functions = NULL;
 
 	/* The recorder caches a module's own list, relative to its start. */
-	dso->own_kallsyms = path ? kallsyms_open(path) : NULL;
+	if (path)
+		dso->own_kallsyms = kallsyms_open(path);
 	if (dso->own_kallsyms) {
-		dso->functions = &dso->own_kallsyms->functions;
-		return;
+		*slide = 0;
+		return &dso->own_kallsyms->functions;
 	}
-	for (enum kallsyms_source source = 0; source < KALLSYMS_SOURCES; source++)
-		if (use_module_list(dso, source, name))
-			return;
-	explain(dso, false);
+	for (enum kallsyms_source source = 0; source < KALLSYMS_SOURCES && !functions; source++)
+		functions = module_in_shared_list(dso, source, slide);
+	return functions;
 }
 
-void kernel_symbols_load(struct dso *dso)
+const struct symtab *kernel_listed_functions(struct dso *dso, u64 *slide)
 {
-	if (dso->kind == DSO_KERNEL)
-		load_kernel(dso);
-	else
-		load_module(dso);
+	return dso->kind == DSO_KERNEL ? kernel_functions(dso, slide) : module_functions(dso, slide);
+}
+
+bool kernel_is_as_recorded(struct dso *dso)
+{
+	struct dso *kernel = dso->dsos->kernel;
+
+	if (dso->dsos->options.symfs || dso->dsos->origin == ORIGIN_ELSEWHERE || !kernel || !kernel->base ||
+	    !is_running(kernel) || kernel_reference_in(PROC_KALLSYMS).address != kernel->base)
+		return false;
+
+	AUTO_FREE char *name = module_name_from_path(dso->path);
+	struct build_id recorded = dso_build_id(dso);
+
+	return dso->kind == DSO_KERNEL ? dso == kernel : running_base(name, &recorded) == dso->base;
+}
+
+struct build_id kernel_known_build_id(struct dso *dso)
+{
+	AUTO_FREE char *name = module_name_from_path(dso->path);
+	struct build_id recorded = dso_build_id(dso);
+
+	if (recorded.size || !kernel_is_as_recorded(dso))
+		return recorded;
+	return dso->kind == DSO_KERNEL ? running_kernel_build_id() : running_module_build_id(name);
 }

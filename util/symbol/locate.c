@@ -12,8 +12,6 @@
 #include <sys/ioctl.h>
 #include <zlib.h>
 
-#define DEBUG_ROOT "/usr/lib/debug"
-
 struct search {
 	struct dso *dso;
 	struct build_id build_id;
@@ -38,15 +36,6 @@ static bool has_symtab(const struct elf_file *file)
 	struct section section;
 
 	return file && elf_file_section_of_type(file, SHT_SYMTAB, &section);
-}
-
-/* A debug file has the same build-id, but its segments no longer say where the code was in the file. */
-static bool has_code(const struct elf_file *file)
-{
-	elf_file_each_section (section, file)
-		if (section.header.sh_flags & SHF_EXECINSTR && section.header.sh_type == SHT_NOBITS)
-			return false;
-	return true;
 }
 
 /* Upstream lists the build-id of whatever has the path when it finishes, which need not be what was mapped. */
@@ -100,7 +89,7 @@ static const char *check_image(const struct search *search, int fd, const struct
 			"record again, or give the old one with --symfs",
 			build_id_text(&search->build_id).hex,
 			file->build_id.size ? build_id_text(&file->build_id).hex : "none");
-	return has_code(file) ? NULL : "it holds only debug information; the program itself is needed too";
+	return elf_file_has_code(file) ? NULL : "it holds only debug information; the program itself is needed too";
 }
 
 /* Takes over `fd`. A stripped copy is kept only until one with symbols turns up. */
@@ -158,6 +147,16 @@ static void try_recorded_path(struct search *search)
 		try_image(search, string_format("%s/%s", symfs, path_basename(dso->path)));
 }
 
+static void try_download(struct search *search)
+{
+	char *path = debuginfod_download(&search->dso->dsos->servers, DOWNLOAD_EXECUTABLE, &search->build_id, NULL);
+	const char *refusal = search->refusal;
+
+	if (path)
+		try_image(search, path);
+	search->refusal = refusal;
+}
+
 static void explain_absence(struct search *search)
 {
 	struct dso *dso = search->dso;
@@ -199,11 +198,20 @@ struct elf_file *locate_image(struct dso *dso)
 		try_image(&search, cache_item_path(&key, dso->kind == DSO_VDSO ? "vdso" : "elf"));
 		search.refusal = refusal;
 	}
+	if (!search.found && !dso->identity.escaped && dsos->servers.enabled)
+		try_download(&search);
 	if (search.found)
 		verbose("%s: using %s", dso->long_name, search.found->path);
 	else
 		explain_absence(&search);
 	return search.found;
+}
+
+char *debug_file_by_build_id(const char *root, const struct build_id *id)
+{
+	struct build_id_text text = build_id_text(id);
+
+	return string_format("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, text.hex, text.hex + 2);
 }
 
 struct debug_search {
@@ -242,10 +250,7 @@ struct elf_file *locate_debug_file(struct dso *dso)
 	bool has_folder = dso->path[0] == '/' && !path_climbs(dso->path);
 
 	if (search.build_id.size) {
-		struct build_id_text id = build_id_text(&search.build_id);
-
-		try_debug_file(&search,
-			       string_format("%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, id.hex, id.hex + 2));
+		try_debug_file(&search, debug_file_by_build_id(root, &search.build_id));
 		if (dsos->cache)
 			try_debug_file(&search,
 				       cache_item_path(&(struct cache_key){dsos->cache, NULL, search.build_id, false},
@@ -270,4 +275,46 @@ struct elf_file *locate_debug_file(struct dso *dso)
 				search.stale);
 	free(search.stale);
 	return search.found;
+}
+
+struct elf_file *download_debug_file(struct dso *dso)
+{
+	AUTO_FREE char *path =
+		debuginfod_download(&dso->dsos->servers, DOWNLOAD_DEBUG_FILE, &dso->image->build_id, NULL);
+	AUTO_ELF_FILE *file = path ? elf_file_open(path) : NULL;
+
+	if (!file || !build_id_matches(&file->build_id, &dso->image->build_id))
+		return NULL;
+	verbose("%s: using debug file %s", dso->long_name, path);
+	return take_elf_file(&file);
+}
+
+/* NULL after the last. */
+static char *common_file_candidate(struct dso *dso, const struct elf_file *file, const char *link,
+				   const struct build_id *id, int attempt)
+{
+	const char *root = dso->dsos->options.symfs ? dso->dsos->options.symfs : "";
+	AUTO_FREE char *real = attempt == 0 ? realpath(file->path, NULL) : string_format("%s%s", root, dso->path);
+
+	if (attempt <= 1 && link[0] == '/')
+		return string_format("%s%s", attempt ? "" : root, attempt || path_climbs(link) ? "" : link);
+	/* A relative link counts from the file that has it, which may since have been copied to the cache. */
+	if (attempt <= 1)
+		return string_format("%.*s%s", real ? (int)(path_basename(real) - real) : 0, real ? real : "", link);
+	if (attempt == 2)
+		return debug_file_by_build_id(root, id);
+	return attempt == 3 ? debuginfod_download(&dso->dsos->servers, DOWNLOAD_DEBUG_FILE, id, NULL) : NULL;
+}
+
+struct elf_file *locate_common_debug_file(struct dso *dso, const struct elf_file *file, const char *link,
+					  const struct build_id *id,
+					  bool (*fits)(const struct elf_file *candidate, const struct build_id *id))
+{
+	for (int attempt = 0;; attempt++) {
+		AUTO_FREE char *path = common_file_candidate(dso, file, link, id, attempt);
+		AUTO_ELF_FILE *candidate = path ? elf_file_open(path) : NULL;
+
+		if (!path || (candidate && fits(candidate, id)))
+			return take_elf_file(&candidate);
+	}
 }

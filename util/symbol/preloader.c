@@ -2,6 +2,7 @@
 
 #include "base/workers.h"
 #include "symbol/kernel-symbols.h"
+#include "symbol/lines.h"
 
 static struct dso *next_dso(struct preloader *preloader)
 {
@@ -11,20 +12,28 @@ static struct dso *next_dso(struct preloader *preloader)
 	return preloader->stopping ? NULL : preloader->queue.at[preloader->next++];
 }
 
+static void load(const struct preloader *preloader, struct dso *dso)
+{
+	dso_load_functions(dso);
+	if (preloader->with_lines)
+		dso_has_lines(dso);
+}
+
 static void *run(void *context)
 {
 	for (struct dso *dso; (dso = next_dso(context));) {
 		if (dso->kind == DSO_KERNEL)
 			kernel_symbols_preload(dso->dsos);
 		else
-			dso_load_functions(dso);
+			load(context, dso);
 	}
 	return NULL;
 }
 
-void preloader_start(struct preloader *preloader)
+void preloader_start(struct preloader *preloader, bool with_lines)
 {
-	*preloader = (struct preloader){true, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+	*preloader = (struct preloader){true, with_lines, .lock = PTHREAD_MUTEX_INITIALIZER,
+					.changed = PTHREAD_COND_INITIALIZER};
 	preloader->thread = thread_start(run, preloader);
 }
 

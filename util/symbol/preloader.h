@@ -7,7 +7,7 @@
 
 /* Zero-initialise. */
 struct preloader {
-	bool running;
+	bool running, with_lines;
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -16,7 +16,7 @@ struct preloader {
 	bool stopping;
 };
 
-void preloader_start(struct preloader *preloader);
+void preloader_start(struct preloader *preloader, bool with_lines);
 /* Until the preloader is stopped, the caller must leave the dso alone, unless it is the kernel or a module. */
 void preloader_add(struct preloader *preloader, struct dso *dso);
 /* Waits for the dso that is being loaded, and leaves the rest. */

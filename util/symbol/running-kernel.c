@@ -88,6 +88,14 @@ void running_modules(loaded_module_vec *modules)
 		modules->at[i - 1].size = MIN(modules->at[i - 1].size, modules->at[i].start - modules->at[i - 1].start);
 }
 
+char *kernel_addresses_cure(void)
+{
+	bool too_paranoid = geteuid() && read_number("/proc/sys/kernel/perf_event_paranoid", 2) > 1;
+
+	return string_format("'sudo sysctl kernel.kptr_restrict=%d%s'", geteuid() == 0,
+			     too_paranoid ? " kernel.perf_event_paranoid=1" : "");
+}
+
 struct elf_file *running_vdso(void)
 {
 	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);

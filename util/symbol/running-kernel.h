@@ -21,12 +21,16 @@ struct kernel_reference kernel_reference_in(const char *kallsyms_path);
 struct loaded_module {
 	u64 start, size;
 	char name[64];
+	struct build_id build_id; /* left for the caller to fill in */
 };
 
 typedef VEC(struct loaded_module) loaded_module_vec;
 
 /* By address, and cut so that they do not overlap. None when addresses are hidden from us. */
 void running_modules(loaded_module_vec *modules);
+
+/* The command that would show this user the kernel's addresses. The caller frees it. */
+char *kernel_addresses_cure(void);
 
 /* The vdso of processes of our own word size. */
 struct elf_file *running_vdso(void);

@@ -10,6 +10,7 @@
 struct printer {
 	struct output *output;
 	const struct graph_options *options;
+	const struct sites *sites;
 	u64 view_period;
 	struct buffer prefix; /* the margin, and a rail or a gap for each open fork */
 };
@@ -34,10 +35,19 @@ static struct buffer *start_line(const struct printer *printer)
 	return &printer->output->text;
 }
 
-static void add_name_line(struct buffer *text, const struct graph_node *node)
+static void add_label(const struct printer *printer, struct buffer *text, const struct site *site)
 {
-	site_add_name(text, node->site);
-	buffer_add_char(text, '\n');
+	site_add_name(text, site);
+	if (printer->options->by_line && site->key.symbol) {
+		buffer_add_char(text, ' ');
+		site_add_line(text, printer->sites, site);
+	}
+}
+
+static void add_name_line(const struct printer *printer, const struct graph_node *node)
+{
+	add_label(printer, &printer->output->text, node->site);
+	buffer_add_char(&printer->output->text, '\n');
 }
 
 /* The only child, if all of the node's samples go there. */
@@ -49,8 +59,10 @@ static const struct graph_node *sole_child(const struct graph_node *node)
 /* Lists what follows without a fork, and returns the last of it. */
 static const struct graph_node *add_straight_run(const struct printer *printer, const struct graph_node *node)
 {
-	for (const struct graph_node *next; (next = sole_child(node)); node = next)
-		add_name_line(start_line(printer), next);
+	for (const struct graph_node *next; (next = sole_child(node)); node = next) {
+		start_line(printer);
+		add_name_line(printer, next);
+	}
 	return node;
 }
 
@@ -78,7 +90,7 @@ static void add_fork(struct printer *printer, const struct graph_node *node, str
 
 		buffer_add_string(start_line(printer), "|" RAIL_GAP "\n");
 		add_branch_start(printer, last, child->total, whole.period);
-		add_name_line(&printer->output->text, child);
+		add_name_line(printer, child);
 		buffer_add_string(&printer->prefix, last ? " " RAIL_GAP : "|" RAIL_GAP);
 		child = add_straight_run(printer, child);
 		add_fork(printer, child, fractal ? weight_less(child->total, child->self) : whole);
@@ -101,7 +113,7 @@ static void add_tree(struct printer *printer, const struct graph_node *root, boo
 	buffer_add_string(&printer->prefix, MARGIN);
 	if (first) {
 		buffer_add_string(&printer->output->text, MARGIN "|\n" MARGIN "---");
-		add_name_line(&printer->output->text, first);
+		add_name_line(printer, first);
 		buffer_add_string(&printer->prefix, "   ");
 		fork = add_straight_run(printer, first);
 	} else if (trunk) {
@@ -121,6 +133,7 @@ struct path {
 typedef VEC(struct path) path_vec;
 
 struct path_walk {
+	const struct printer *printer;
 	path_vec paths;
 	struct buffer text;
 	struct arena arena;
@@ -136,7 +149,7 @@ static void collect_paths(struct path_walk *walk, const struct graph_node *node)
 		const struct graph_node *child = &node->children[i];
 
 		buffer_add_string(&walk->text, node->site ? walk->between : walk->before);
-		site_add_name(&walk->text, child->site);
+		add_label(walk->printer, &walk->text, child->site);
 		collect_paths(walk, child);
 		if (child->self.samples && child->self.period >= walk->threshold)
 			vec_push(&walk->paths, {~child->self.period, child->self,
@@ -148,8 +161,8 @@ static void add_paths(const struct printer *printer, const struct graph_node *ro
 {
 	bool folded = printer->options->style == GRAPH_FOLDED;
 	const char *indented = "\n" MARGIN "    ";
-	struct path_walk walk = {
-		.before = folded ? " " : indented, .between = folded ? ";" : indented, .threshold = threshold};
+	struct path_walk walk = {printer, .before = folded ? " " : indented, .between = folded ? ";" : indented,
+				 .threshold = threshold};
 
 	collect_paths(&walk, root);
 	vec_sort_by_key(&walk.paths);
@@ -169,13 +182,15 @@ static void add_paths(const struct printer *printer, const struct graph_node *ro
 void graph_text_add(struct output *output, struct call_graph *graph, const struct entry *entry)
 {
 	const struct profile *profile = graph->histogram->profile;
-	struct printer printer = {output, &profile->options.graph, graph->histogram->view->totals[0].period};
+	struct printer printer = {output, &profile->options.graph, &profile->sites,
+				  graph->histogram->view->totals[0].period};
 	const struct graph_node *root = call_graph_of(graph, entry);
 	const struct graph_node *trunk = sole_child(root);
 
 	/* When the function is the line's first key, the graph need not start with it again. */
 	bool repeats_line = !profile->options.fields && profile->options.sort &&
-			    starts_with(profile->options.sort, "sym") && trunk && trunk->site == entry->subject.site;
+			    starts_with(profile->options.sort, "sym") && trunk &&
+			    trunk->site->function == entry->subject.site->function;
 
 	if (printer.options->style == GRAPH_FLAT || printer.options->style == GRAPH_FOLDED)
 		add_paths(&printer, root, call_graph_threshold(graph, 0));

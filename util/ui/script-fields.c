@@ -29,6 +29,7 @@ static const struct field {
 	{"brstacksym", PERF_SAMPLE_BRANCH_STACK, "-b"},
 	{"data_src", PERF_SAMPLE_DATA_SRC, "-d"},
 	{"ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+	{"srcline"},
 };
 
 static int parse_fields(const struct option *option, char *list, struct field_choice *choice)

@@ -2,89 +2,39 @@
 
 #include "base/text.h"
 #include "ui/data-source-text.h"
+#include "ui/frame-text.h"
 #include "ui/record-text.h"
 
-enum { ADDRESS_WIDTH = 16, COMM_WIDTH = 16 };
-
-/* A frame as a line of a call chain: "\t", its address, " symbol+0x12 (dso)", "\n". It is made once. */
-struct frame_text {
-	const char *line;
-	u32 size;
-	enum { UNCHECKED, ADMITTED, LEFT_OUT } verdict;
-};
+enum { COMM_WIDTH = 16 };
 
 /* How one event's samples are printed. */
 struct event_layout {
 	unsigned fields;
+	unsigned style; /* of its frames */
 	bool chains;
-	size_t style; /* which texts its frames use */
 };
 
-enum { FRAME_STYLES = 8 }; /* the combinations of sym, symoff and dso */
+enum verdict { UNCHECKED, ADMITTED, LEFT_OUT };
 
 struct script {
 	struct buffer *text;
 	struct replay *replay;
 	const struct script_options *options;
+	struct frame_texts frames;
 	VEC(struct event_layout) layouts;
+	VEC(enum verdict) verdicts; /* of the filter, by frame */
 	int event_width;
 	size_t source_width; /* of the widest data_src so far */
-	VEC(struct frame_text) frame_texts[FRAME_STYLES];
 	u32_vec chain;
-	struct buffer scratch;
-	struct arena arena;
 };
 
-static void add_symbol(struct buffer *text, const struct frame *frame, bool with_offset)
-{
-	buffer_add_string(text, frame->symbol ? symbol_name(frame->symbol) : "[unknown]");
-	if (frame->symbol && frame->symbol->size && with_offset) {
-		buffer_add_string(text, "+0x");
-		buffer_add_hex(text, frame->address - frame->symbol->start, 0, ' ');
-	}
-}
-
-static void make_frame_text(struct script *script, struct frame_text *made, u32 id, unsigned fields)
-{
-	const struct frame *frame = frames_named(&script->replay->frames, id);
-	struct buffer *line = &script->scratch;
-
-	line->size = 0;
-	buffer_add_char(line, '\t');
-	buffer_add_hex(line, frame->key.offset + (frame->dso->kind == DSO_MODULE ? frame->dso->base : 0), ADDRESS_WIDTH,
-		       ' ');
-	if (fields & FIELD_SYM) {
-		buffer_add_char(line, ' ');
-		add_symbol(line, frame, fields & FIELD_SYMOFF);
-	}
-	if (fields & FIELD_DSO) {
-		buffer_add_string(line, " (");
-		buffer_add_string(line, frame->dso->long_name);
-		buffer_add_char(line, ')');
-	}
-	buffer_add_char(line, '\n');
-	made->line = arena_copy(&script->arena, line->at, line->size);
-	made->size = (u32)line->size;
-}
-
-ALWAYS_INLINE struct frame_text *frame_text(struct script *script, const struct event_layout *layout, u32 id)
-{
-	vec_grow_zeroed(&script->frame_texts[layout->style], id + 1);
-
-	struct frame_text *text = &script->frame_texts[layout->style].at[id];
-
-	if (unlikely(!text->line))
-		make_frame_text(script, text, id, layout->fields);
-	return text;
-}
-
 /* An address as it was at run time, and what follows the address in its frame's line. */
-static void add_place(struct script *script, const struct event_layout *layout, u64 address, u32 frame)
+static void add_place(struct script *script, unsigned style, u64 address, u32 frame)
 {
-	const struct frame_text *text = frame_text(script, layout, frame);
+	struct frame_text text = frame_texts_get(&script->frames, style & ~(unsigned)STYLE_INLINED, frame);
 
 	buffer_add_hex(script->text, address, ADDRESS_WIDTH, ' ');
-	buffer_add(script->text, text->line + 1 + ADDRESS_WIDTH, text->size - 2 - ADDRESS_WIDTH);
+	buffer_add(script->text, text.lines + 1 + ADDRESS_WIDTH, text.size - 2 - ADDRESS_WIDTH);
 }
 
 static const struct event_layout *layout_of(struct script *script, const struct event *event)
@@ -96,8 +46,12 @@ static const struct event_layout *layout_of(struct script *script, const struct 
 		unsigned fields = field_choices_for(&script->options->fields, next);
 		bool chains = fields & FIELD_IP && next->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
 			      !script->options->hide_chains;
+		bool inlined = chains && fields & (FIELD_SYM | FIELD_SRCLINE) && !script->options->hide_inlined;
+		int style = (fields & FIELD_SYM ? STYLE_SYMBOL : 0) | (fields & FIELD_SYMOFF ? STYLE_OFFSET : 0) |
+			    (fields & FIELD_DSO ? STYLE_DSO : 0) | (fields & FIELD_SRCLINE ? STYLE_LINE : 0) |
+			    (inlined ? STYLE_INLINED : 0);
 
-		vec_push(&script->layouts, {fields, chains, fields / FIELD_SYM % FRAME_STYLES});
+		vec_push(&script->layouts, {fields, (unsigned)style, chains});
 	}
 	return &script->layouts.at[event->index];
 }
@@ -188,7 +142,8 @@ static void add_data_address(struct script *script, const struct event_layout *l
 		      attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
 
 	if (attr->type == PERF_TYPE_SOFTWARE && faults)
-		add_place(script, layout, address, frames_at_data(&script->replay->frames, item->thread, address));
+		add_place(script, layout->style & ~(unsigned)STYLE_LINE, address,
+			  frames_at_data(&script->replay->frames, item->thread, address));
 	else
 		buffer_add_hex(script->text, address, ADDRESS_WIDTH, ' ');
 }
@@ -203,7 +158,7 @@ static void add_branch_end(struct script *script, const struct event_layout *lay
 	if (layout->fields & FIELD_BRSTACK)
 		buffer_add_format(script->text, "0x%" PRIx64, address);
 	else
-		add_symbol(script->text, frame, true);
+		frame_add_symbol(script->text, frame, true);
 	if (layout->fields & FIELD_DSO)
 		buffer_add_format(script->text, "(%s)", frame->dso->long_name);
 	buffer_add_char(script->text, '/');
@@ -233,22 +188,22 @@ static void add_chain(struct script *script, const struct event_layout *layout, 
 			&script->chain);
 	buffer_add_char(script->text, '\n');
 	vec_each (id, &script->chain) {
-		const struct frame_text *text = frame_text(script, layout, *id);
+		struct frame_text text = frame_texts_get(&script->frames, layout->style, *id);
 
-		buffer_add(script->text, text->line, text->size);
+		buffer_add(script->text, text.lines, text.size);
 	}
 }
 
-static bool admits_frame(struct script *script, const struct event_layout *layout, u32 id)
+static bool admits_frame(struct script *script, u32 id)
 {
-	struct frame_text *text = frame_text(script, layout, id);
+	vec_grow_zeroed(&script->verdicts, id + 1);
+	if (script->verdicts.at[id] == UNCHECKED) {
+		const struct frame *frame = frames_named(&script->replay->frames, id);
 
-	if (text->verdict == UNCHECKED)
-		text->verdict =
-			filter_admits_frame(&script->replay->filter, frames_named(&script->replay->frames, id)) ?
-				ADMITTED :
-				LEFT_OUT;
-	return text->verdict == ADMITTED;
+		script->verdicts.at[id] =
+			filter_admits_code(&script->replay->filter, frame->dso, frame->symbol) ? ADMITTED : LEFT_OUT;
+	}
+	return script->verdicts.at[id] == ADMITTED;
 }
 
 static void add_sample(struct script *script, const struct replay_item *item)
@@ -259,7 +214,7 @@ static void add_sample(struct script *script, const struct replay_item *item)
 	unsigned fields = layout->fields;
 
 	if (!fields || (filter_has_frames(&script->replay->filter) &&
-			!admits_frame(script, layout, frames_at(frames, item->thread, sample->cpumode, sample->ip))))
+			!admits_frame(script, frames_at(frames, item->thread, sample->cpumode, sample->ip))))
 		return;
 	add_start(script, layout, item);
 	if (fields & FIELD_PERIOD) {
@@ -285,7 +240,8 @@ static void add_sample(struct script *script, const struct replay_item *item)
 		add_chain(script, layout, item);
 	} else if (fields & FIELD_IP) {
 		buffer_add_char(script->text, ' ');
-		add_place(script, layout, sample->ip, frames_at(frames, item->thread, sample->cpumode, sample->ip));
+		add_place(script, layout->style, sample->ip,
+			  frames_at(frames, item->thread, sample->cpumode, sample->ip));
 	}
 	if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM))
 		add_branches(script, layout, item);
@@ -355,10 +311,16 @@ static void add_other(struct script *script, struct replay_item *item)
 
 int script_text_print(struct output *output, struct replay *replay, const struct script_options *options)
 {
-	struct script script = {&output->text, replay, options};
+	struct script script = {
+		&output->text, replay, options, {&replay->frames, .files.full_paths = options->full_paths}};
+	unsigned styles = 0;
 
 	if (field_choices_check(&options->fields, replay->recording))
 		return -1;
+	vec_each (event, &replay->recording->events)
+		styles |= layout_of(&script, *event)->style;
+	frames_prepare(&replay->frames,
+		       (styles & STYLE_INLINED ? WITH_INLINED : 0U) | (styles & STYLE_LINE ? WITH_LINES : 0U));
 	for (struct replay_item item; replay_next(replay, &item);) {
 		if (!item.thread)
 			add_other(&script, &item);
@@ -369,11 +331,9 @@ int script_text_print(struct output *output, struct replay *replay, const struct
 		if (unlikely(reader_would_block(replay->reader)))
 			output_flush(output);
 	}
-	for (size_t i = 0; i < FRAME_STYLES; i++)
-		vec_release(&script.frame_texts[i]);
+	frame_texts_release(&script.frames);
+	vec_release(&script.verdicts);
 	vec_release(&script.layouts);
 	vec_release(&script.chain);
-	buffer_release(&script.scratch);
-	arena_release(&script.arena);
 	return 0;
 }

@@ -62,28 +62,46 @@ static void land(struct unwind_state *state, u64 pc, u64 sp)
 	state_set(state, state->processor->sp, sp);
 }
 
+/* Once a function has a frame, its link register is in that, or is left over from a call that it has made. */
+static bool link_is_unspent(const struct guess_context *context, u64 link)
+{
+	struct unwind_state state = *context->state;
+	const struct processor *processor = state.processor;
+	u64 pc = state.registers[processor->pc], saved;
+	struct call_site call = call_returning_to(context, link);
+	u64 target = link + (u64)call.displacement;
+
+	if (!(state.known & BIT(processor->link)))
+		return false;
+	if (is_stub(context, pc))
+		return true;
+	if (state_read(&state, state.registers[processor->fp] + processor->word_size, &saved) &&
+	    (saved & processor->address_mask) == link)
+		return false;
+	/* A caller with rules is another function. One without is this one, unless its call leads here. */
+	return context->has_rule(context->has_rule_context, link - 1) ||
+	       (call.direct && pc - target < SMALL_FUNCTION && link - target > pc - target);
+}
+
 static bool step_from_leaf(const struct guess_context *context)
 {
 	struct unwind_state *state = context->state;
 	const struct processor *processor = state->processor;
-	u64 pc = state->registers[processor->pc], sp = state->registers[processor->sp],
-	    fp = state->registers[processor->fp];
-	u64 return_address = state->registers[processor->link] & processor->address_mask, saved = 0;
+	u64 sp = state->registers[processor->sp],
+	    return_address = state->registers[processor->link] & processor->address_mask;
 
 	if (processor->link != processor->pc) {
-		/* Once the function has a frame, the link register is in that, or is left over from a call it made. */
-		if (!(state->known & BIT(processor->link)) ||
-		    (fp == sp && state_read(state, fp + processor->word_size, &saved)))
+		if (!link_is_unspent(context, return_address))
 			return false;
 	} else {
 		if (!state_read(state, sp, &return_address))
 			return false;
 		sp += processor->word_size;
 		/* It has pushed the frame pointer, and not yet set it. */
-		if (return_address == fp && state_read(state, sp, &return_address))
+		if (return_address == state->registers[processor->fp] && state_read(state, sp, &return_address))
 			sp += processor->word_size;
 	}
-	if (!could_have_called(context, return_address, pc))
+	if (!could_have_called(context, return_address, state->registers[processor->pc]))
 		return false;
 	land(state, return_address, sp);
 	return true;

@@ -8,20 +8,8 @@ void rules_release(struct rules *rules)
 {
 	if (rules->exception_frames)
 		dwarf_cfi_end(rules->exception_frames);
-	dwarf_end(rules->dwarf);
+	debug_info_release(&rules->info);
 	table_release(&rules->by_address);
-}
-
-static void open_debug_frames(struct rules *rules)
-{
-	struct elf_file *file = rules->dso->image;
-	struct section section;
-
-	if (!elf_file_section_named(file, ".debug_frame", &section))
-		file = dso_debug_file(rules->dso);
-	if (file && elf_file_section_named(file, ".debug_frame", &section))
-		rules->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	rules->debug_frames = dwarf_getcfi(rules->dwarf);
 }
 
 /* The caller frees it. */
@@ -34,8 +22,8 @@ static Dwarf_Frame *frame_at(struct rules *rules, u64 address)
 	rules->tried_exception_frames = true;
 	if (dwarf_cfi_addrframe(rules->exception_frames, address, &frame) == 0)
 		return frame;
-	if (!rules->tried_debug_frames)
-		open_debug_frames(rules);
+	if (!rules->tried_debug_frames && debug_info_open(&rules->info, rules->dso, NEED_FRAMES))
+		rules->debug_frames = dwarf_getcfi(rules->info.main.dwarf);
 	rules->tried_debug_frames = true;
 	return dwarf_cfi_addrframe(rules->debug_frames, address, &frame) == 0 ? frame : NULL;
 }

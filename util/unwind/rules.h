@@ -1,7 +1,7 @@
 /* A file's call-frame rules: how to get from the registers at an instruction to those of its caller. */
 #pragma once
 
-#include "symbol/dso.h"
+#include "symbol/debug-info.h"
 #include "unwind/state.h"
 
 enum rule_kind {
@@ -24,8 +24,8 @@ struct rule {
 /* Zero-initialise, and set the dso, which must have an image. */
 struct rules {
 	struct dso *dso;
-	struct Dwarf_CFI_s *exception_frames, *debug_frames;
-	struct Dwarf *dwarf;
+	Dwarf_CFI *exception_frames, *debug_frames;
+	struct debug_info info;
 	bool tried_exception_frames, tried_debug_frames;
 	TABLE(struct {
 		u64 key;

@@ -1,0 +1,57 @@
+#include "builtin.h"
+
+#include "ui/annotate.h"
+
+int cmd_annotate(char **argv)
+{
+	struct replay_options input = {0};
+	struct annotate_options options = {0};
+	struct annotation_text_options *text = &options.text;
+	enum choice colour = CHOICE_DEFAULT;
+	const struct option table[] = {
+		OPTION_STRING('s', "symbol", &options.symbol, "symbol", "the function to annotate"),
+		REPLAY_OPTIONS(&input, 'd'),
+		OPTION_ACCEPTED('m', "modules", "use the files of kernel modules (always on)"),
+		OPTION_ACCEPTED(0, "stdio", "print text"),
+		OPTION_FLAG(0, "by-line", &text->by_line, "show the source alone, with a percentage for each line"),
+		OPTION_FLAG('l', "print-line", &text->line_summary, "list the hottest lines first"),
+		OPTION_FLAG(0, "no-source", &text->hide_source, "show the instructions alone"),
+		OPTION_FLAG(0, "asm-raw", &text->raw_bytes, "show each instruction's bytes"),
+		OPTION_STRING('M', "disassembler-style", &options.disassembler.style, "style", "such as intel"),
+		OPTION_STRING(0, "objdump", &options.disassembler.objdump, "program",
+			      "disassemble with this, for another kind of processor"),
+		OPTION_FLAG('n', "show-nr-samples", &text->show_samples,
+			    "show numbers of samples instead of percentages"),
+		OPTION_FLAG(0, "show-total-period", &text->show_period, "show sums of periods instead"),
+		OPTION_PERCENT(0, "percent-limit", &options.percent_limit, "leave out functions below this share"),
+		OPTION_CHOICE(0, "group", &options.grouping, "show all events side by side"),
+		OPTION_STRING(0, "prefix", &options.source.prefix, "folder", "look for source under this folder"),
+		OPTION_NUMBER(0, "prefix-strip", &options.source.prefix_strip, "n",
+			      "after dropping this many folders from each path"),
+		OPTION_FLAG('P', "full-paths", &text->full_paths, "show files with their whole paths"),
+		OPTION_ACCEPTED(0, "skip-missing", "pass over functions that cannot be annotated (always on)"),
+		{0, "stdio-color", ARGUMENT_OPTIONAL, "when", "use colour: always, never or auto", output_set_colour,
+		 &colour},
+		OPTION_FLAG('q', "quiet", &input.quiet, "print no warnings"),
+		OPTIONS_END,
+	};
+	int operands = options_parse(
+		&(struct command_line){"perf annotate [<options>] [<symbol>]", table, OPERANDS_ANYWHERE}, argv);
+
+	if (operands + (options.symbol != NULL) > 1 || (options.source.prefix_strip && !options.source.prefix)) {
+		error(options.source.prefix_strip && !options.source.prefix ?
+			      "--prefix-strip needs --prefix" :
+			      "perf annotate takes one function; quote a name that has spaces");
+		return EXIT_USAGE;
+	}
+	options.symbol = operands ? argv[0] : options.symbol;
+
+	AUTO_REPLAY *replay = replay_open(&input);
+
+	if (!replay)
+		return EXIT_FAILURE;
+
+	AUTO_OUTPUT output = {.progress = &replay->progress, .colour = colour};
+
+	return exit_status_of(annotate_print(&output, replay, &options));
+}

@@ -1,0 +1,165 @@
+#include "profile/hot-functions.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum { MOST_CANDIDATES = 10 };
+
+int hot_functions_build(struct hot_functions *functions, struct replay *replay, enum choice grouping)
+{
+	*functions = (struct hot_functions){replay};
+	tally_replay(&functions->tally, replay);
+	if (replay->refused)
+		return -1;
+	frames_name_all(&replay->frames, &replay->progress);
+	views_build(&functions->views, &functions->arena, replay->recording, &functions->tally, grouping);
+	vec_each (row, &functions->tally.rows) {
+		const struct frame *frame = &replay->frames.table.at[row->key.frame];
+
+		if (!frame->symbol || !filter_admits_code(&replay->filter, frame->dso, frame->symbol))
+			continue;
+
+		struct hot_function *function = table_get(&functions->table, frame->symbol);
+
+		vec_push(&function->spots,
+			 {frame->address, functions->tally.circumstances.at[row->key.circumstance].key.event,
+			  row->weight});
+		function->samples += row->weight.samples;
+	}
+	return 0;
+}
+
+void hot_functions_release(struct hot_functions *functions)
+{
+	vec_each (function, &functions->table)
+		vec_release(&function->spots);
+	table_release(&functions->table);
+	tally_release(&functions->tally);
+	vec_release(&functions->views);
+	arena_release(&functions->arena);
+}
+
+struct weight hot_function_weight(const struct hot_function *function, const struct view *view, bool any_member)
+{
+	struct weight sum = {0};
+
+	vec_each (spot, &function->spots)
+		if (view->member_of[spot->event] == 0 || (any_member && view->member_of[spot->event] != NOT_IN_VIEW))
+			weight_add(&sum, spot->weight);
+	return sum;
+}
+
+static int more_samples_first(const void *a, const void *b)
+{
+	const struct hot_function *first = *(const struct hot_function *const *)a,
+				  *second = *(const struct hot_function *const *)b;
+
+	return COMPARE(second->samples, first->samples) ?: COMPARE(first, second);
+}
+
+/* With `addresses`, each is given as NAME@ADDRESS, which tells apart even static functions of one name. */
+static const char *list_candidates(struct hot_functions *functions, hot_function_vec *candidates, bool addresses)
+{
+	AUTO_BUFFER text = {0};
+
+	vec_sort(candidates, more_samples_first);
+	for (size_t i = 0; i < MIN(candidates->count, MOST_CANDIDATES); i++) {
+		struct symbol *symbol = candidates->at[i]->key;
+
+		symbol_spell_out(symbol);
+		buffer_add_format(&text, "\n  %8" PRIu64 " samples  %.300s", candidates->at[i]->samples,
+				  symbol_name(symbol));
+		if (addresses)
+			buffer_add_format(&text, "@0x%" PRIx64, symbol->start);
+		buffer_add_format(&text, "  (%s)", symbol->dso->short_name);
+	}
+	if (candidates->count > MOST_CANDIDATES)
+		buffer_add_format(&text, "\n  and %zu more", candidates->count - MOST_CANDIDATES);
+	return arena_strdup(&functions->arena, buffer_string(&text));
+}
+
+static bool is_meant(struct symbol *symbol, const char *name)
+{
+	const char *at = strrchr(name, '@');
+	u64 start;
+
+	if (!at || !starts_with(at, "@0x") || !parse_u64(at + 1, 16, &start))
+		return symbol_is_called(symbol, name);
+
+	AUTO_FREE char *bare = string_format("%.*s", (int)(at - name), name);
+
+	return symbol->start == start && symbol_is_called(symbol, bare);
+}
+
+/* "work" for "ns::work", and "foo" for the "foo.isra.0" that the compiler made of it. */
+static bool is_shortened_to(struct symbol *symbol, const char *name)
+{
+	const char *shown = symbol_name(symbol), *suffix = after_prefix(shown, name);
+	size_t before = strlen(shown) - strlen(name);
+
+	return (suffix && *suffix == '.') ||
+	       (ends_with(shown, name) && before >= 2 && starts_with(shown + before - 2, "::"));
+}
+
+static bool holds_inlined(const struct hot_function *function, const char *name)
+{
+	vec_each (spot, &function->spots)
+		for (const struct inlined_call *call = dso_inlined_at(function->key->dso, spot->address); call;
+		     call = call->outer)
+			if (symbol_is_called(call->function, name))
+				return true;
+	return false;
+}
+
+static struct dso *dso_defining(const struct hot_functions *functions, const char *name)
+{
+	vec_each (dso, &functions->replay->session.dsos.all)
+		if ((*dso)->hit && dso_function_named(*dso, name))
+			return *dso;
+	return NULL;
+}
+
+static int explain_absence(struct hot_functions *functions, const char *name)
+{
+	const struct filter *filter = &functions->replay->filter;
+	AUTO_VEC hot_function_vec candidates = {0};
+
+	vec_each (function, &functions->table)
+		if (holds_inlined(function, name))
+			vec_push(&candidates, function);
+	if (candidates.count)
+		return error("%s was inlined where it was sampled; annotate a function that holds it:%s", name,
+			     list_candidates(functions, &candidates, false));
+
+	const struct dso *defining = dso_defining(functions, name);
+
+	vec_each (function, &functions->table)
+		if (strcasestr(symbol_name(function->key), name) ||
+		    (strlen(symbol_name(function->key)) < 200 && edit_distance(symbol_name(function->key), name) <= 2))
+			vec_push(&candidates, function);
+
+	const char *others = candidates.count ? "similar names have" : "the hottest functions are";
+
+	for (size_t i = 0, none = !candidates.count; none && i < functions->table.count; i++)
+		vec_push(&candidates, &functions->table.at[i]);
+	if (defining)
+		return error("%s is in %s, but has no samples%s; %s:%s", name, defining->short_name,
+			     filter->dsos.count || filter->comms.count ? " that pass the filters" : "", others,
+			     list_candidates(functions, &candidates, false));
+	return error("no sampled file has a function %s; %s:%s", name, others,
+		     list_candidates(functions, &candidates, false));
+}
+
+int hot_functions_choose(struct hot_functions *functions, const char *name, hot_function_vec *chosen)
+{
+	vec_each (function, &functions->table)
+		if (is_meant(function->key, name))
+			vec_push(chosen, function);
+	for (size_t i = 0, none = !chosen->count; none && i < functions->table.count; i++)
+		if (is_shortened_to(functions->table.at[i].key, name))
+			vec_push(chosen, &functions->table.at[i]);
+	if (chosen->count > 1)
+		return error("%s is ambiguous; give one of these, with or without its address, or its file with -d:%s",
+			     name, list_candidates(functions, chosen, true));
+	return chosen->count ? 0 : explain_absence(functions, name);
+}

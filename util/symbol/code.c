@@ -1,0 +1,130 @@
+#include "symbol/code.h"
+
+#include "base/file.h"
+#include "base/sort.h"
+#include "base/text.h"
+#include "symbol/dsos.h"
+#include "symbol/kernel-symbols.h"
+
+#define MAX_FUNCTION_SIZE (64 * MIB)
+
+static bool read_from_file(struct code *code, struct elf_file *file, u64 start, u64 size)
+{
+	elf_file_each_section (section, file) {
+		u64 within = start - section.header.sh_addr;
+		Elf_Data *data = section.header.sh_flags & SHF_EXECINSTR && within < section.header.sh_size ?
+					 elf_rawdata(section.scn, NULL) :
+					 NULL;
+
+		if (!data || !data->d_buf || within >= data->d_size)
+			continue;
+		buffer_add(&code->bytes, (const u8 *)data->d_buf + within, MIN(size, data->d_size - within));
+		code->section = section.name;
+		code->shown_start = file->header.e_type == ET_REL ? within : start;
+		relocations_of(file, &section, &code->relocations);
+		return true;
+	}
+
+	/* A file needs no section headers to run. */
+	const u8 *bytes = elf_file_bytes_at(file, start, size);
+
+	buffer_add(&code->bytes, bytes, bytes ? size : 0);
+	code->shown_start = start;
+	return bytes;
+}
+
+static bool read_from_running_kernel(struct code *code, u64 start, u64 size)
+{
+	AUTO_CLOSE int fd = open_regular("/proc/kcore");
+	Elf *core = fd >= 0 && elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	GElf_Ehdr header;
+	GElf_Phdr segment;
+
+	code->machine = gelf_getehdr(core, &header) ? header.e_machine : EM_NONE;
+	code->shown_start = start;
+	for (int i = 0; !code->bytes.size && gelf_getphdr(core, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && start - segment.p_vaddr < segment.p_memsz &&
+		    read_exactly(fd, buffer_room(&code->bytes, size), size, segment.p_offset + start - segment.p_vaddr))
+			code->bytes.size = size;
+	elf_end(core);
+	return code->bytes.size;
+}
+
+const char *code_read(struct code *code, struct symbol *symbol)
+{
+	struct dso *dso = symbol->dso;
+	struct elf_file *file = dso_image(dso);
+	u64 size = MIN(dso_function_size(symbol), MAX_FUNCTION_SIZE);
+
+	*code = (struct code){.symbol = symbol, .section = ".text"};
+	if (file && read_from_file(code, file, dso_link_address(dso, symbol->start), size)) {
+		code->file = file;
+		code->machine = file->header.e_machine;
+		return NULL;
+	}
+	if (dso->kind == DSO_KERNEL_SYMBOL || dso->kind == DSO_ANONYMOUS)
+		return "its code was made at run time, and is not in the recording";
+	if (dso->kind != DSO_KERNEL && dso->kind != DSO_MODULE)
+		return dso->problem ? dso->problem : "its file does not hold its code";
+	if (!kernel_is_as_recorded(dso))
+		return dso->kind == DSO_KERNEL ? "no vmlinux of this kernel was found, and it is not the one running; "
+						 "install the kernel's debug package, or give -k" :
+						 "no file of this build of the module was found, and it is no longer "
+						 "loaded; run perf in the folder that has the .ko";
+	if (read_from_running_kernel(code, dso_run_time_address(dso, symbol->start), size))
+		return NULL;
+	return "no file of this build was found, and /proc/kcore cannot be read; install the kernel's debug package, "
+	       "or run perf as root";
+}
+
+void code_release(struct code *code)
+{
+	buffer_release(&code->bytes);
+	vec_release(&code->relocations);
+}
+
+static struct code_target target_in(struct dso *dso, u64 address, u64 shown_address)
+{
+	struct symbol *function = dso_holds_code(dso, address) ? dso_function_at(dso, address) : NULL;
+	u64 link_address = function ? 0 : dso_link_address(dso, address);
+	struct symbol *variable = function ? NULL : dso_variable_at(dso, link_address);
+
+	if (function)
+		return (struct code_target){symbol_name(function), address - function->start, shown_address, function};
+	return (struct code_target){variable ? symbol_name(variable) : NULL,
+				    variable ? link_address - variable->start : 0, shown_address};
+}
+
+/* A module's file has zeros where the kernel would put an address. */
+static struct code_target relocated_target(const struct code *code, const struct relocation *relocation, u64 end)
+{
+	struct dso *dso = code->symbol->dso;
+	/* On x86 the processor counts from the end of the instruction, and the addend makes up for that. */
+	bool from_end =
+		code->machine == EM_X86_64 && (relocation->type == R_X86_64_PC32 || relocation->type == R_X86_64_PLT32);
+	u64 value = relocation->value + (from_end ? end - relocation->offset : 0), shown = value;
+
+	if (relocation->name)
+		return (struct code_target){arena_printable(&dso->arena, relocation->name), value, .elsewhere = true};
+	elf_file_each_section (section, code->file)
+		if (section.header.sh_flags & SHF_ALLOC && value - section.header.sh_addr <= section.header.sh_size)
+			shown = value - section.header.sh_addr;
+	return target_in(dso, value - dso_link_address(dso, 0), shown);
+}
+
+struct code_target code_target_of(const struct code *code, u64 start, u64 end, u64 apparent)
+{
+	struct dso *dso = code->symbol->dso, *kernel = dso->dsos->kernel;
+	size_t before = start ? vec_count_up_to(&code->relocations, start - 1) : 0;
+	u64 in_kernel;
+
+	if (before < code->relocations.count && code->relocations.at[before].offset < end)
+		return relocated_target(code, &code->relocations.at[before], end);
+
+	struct code_target target = target_in(dso, code->symbol->start + (apparent - code->shown_start), apparent);
+
+	/* In the running kernel a module's calls lead straight to their targets. */
+	if (!target.name && !code->file && kernel && dso_address(kernel, apparent, &in_kernel))
+		return target_in(kernel, in_kernel, apparent);
+	return target;
+}

@@ -1,0 +1,99 @@
+#include "symbol/debug-info.h"
+
+#include "base/cursor.h"
+#include "symbol/locate.h"
+
+static bool open_dwarf(struct dwarf_file *opened, struct dso *dso, struct elf_file *file, enum debug_need need)
+{
+	const char *damaged;
+
+	if (!debug_image_make(file, need, &opened->made, &damaged)) {
+		dso_set_problem(dso,
+				"the %s section of %s cannot be expanded, so it has no source lines; replace that file",
+				damaged, file->path);
+		return false;
+	}
+	opened->file = opened->made ? opened->made : file;
+	opened->dwarf = dwarf_begin_elf(opened->file->elf, DWARF_C_READ, NULL);
+	return opened->dwarf;
+}
+
+/* Reads .gnu_debugaltlink or DWARF 5's .debug_sup. NULL if the file has neither. */
+static const char *read_common_link(const struct elf_file *file, struct build_id *id)
+{
+	struct section section;
+	bool standard = elf_file_section_named(file, ".debug_sup", &section);
+	Elf_Data *data = standard || elf_file_section_named(file, ".gnu_debugaltlink", &section) ?
+				 elf_rawdata(section.scn, NULL) :
+				 NULL;
+	struct cursor link = cursor_over(data ? data->d_buf : NULL, data ? data->d_size : 0);
+
+	cursor_take(&link, standard ? sizeof(u16) + sizeof(u8) : 0);
+
+	const char *path = cursor_string(&link);
+
+	cursor_take(&link, standard); /* the length of what is left */
+	if (link.overrun)
+		return NULL;
+	*id = build_id_from(link.at, link.left);
+	return path;
+}
+
+static bool is_common_file(const struct elf_file *file, const struct build_id *wanted)
+{
+	struct build_id id = file->build_id;
+
+	if (!id.size)
+		read_common_link(file, &id);
+	return build_id_matches(&id, wanted);
+}
+
+static void open_common(struct debug_info *info, struct dso *dso, struct elf_file *file)
+{
+	struct build_id id;
+	const char *path = read_common_link(file, &id);
+
+	if (!path)
+		return;
+	info->common_file = locate_common_debug_file(dso, file, path, &id, is_common_file);
+	if (!info->common_file)
+		dso_set_problem(dso,
+				"%s, which holds part of its debug information, is missing or from another build, so "
+				"some inlined "
+				"functions are not shown; restore that file",
+				path);
+	/* Given nothing, libdw would look for itself, and take whatever has the name. */
+	if (!info->common_file || !open_dwarf(&info->common, dso, info->common_file, NEED_LINES))
+		open_dwarf(&info->common, dso, file, NEED_NOTHING);
+	if (info->common.dwarf)
+		dwarf_setalt(info->main.dwarf, info->common.dwarf);
+}
+
+bool debug_info_open(struct debug_info *info, struct dso *dso, enum debug_need need)
+{
+	const char *name = need == NEED_FRAMES ? "frame" : "info";
+	struct elf_file *file = dso_image(dso);
+	struct section section;
+
+	*info = (struct debug_info){.code_start = UINT64_MAX};
+	/* Few files have .debug_frame, so it is not worth a download. */
+	if (!file || !debug_section_named(file, name, &section))
+		file = dso_debug_file(dso, need == NEED_LINES);
+	if (!file || !debug_section_named(file, name, &section) || !open_dwarf(&info->main, dso, file, need))
+		return false;
+	elf_file_each_section (code, file)
+		if (code.header.sh_flags & SHF_EXECINSTR)
+			info->code_start = MIN(info->code_start, code.header.sh_addr);
+	if (need == NEED_LINES)
+		open_common(info, dso, file);
+	return true;
+}
+
+void debug_info_release(struct debug_info *info)
+{
+	dwarf_end(info->main.dwarf);
+	dwarf_end(info->common.dwarf);
+	elf_file_free(info->main.made);
+	elf_file_free(info->common.made);
+	elf_file_free(info->common_file);
+}

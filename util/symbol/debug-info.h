@@ -1,0 +1,24 @@
+/* A dso's DWARF, opened for libdw. */
+#pragma once
+
+#include "symbol/debug-image.h"
+#include "symbol/dso.h"
+
+#include <elfutils/libdw.h>
+
+struct dwarf_file {
+	Dwarf *dwarf;
+	struct elf_file *file; /* whose sections `dwarf` reads */
+	struct elf_file *made; /* that file, if it is a debug image */
+};
+
+struct debug_info {
+	struct dwarf_file main;
+	struct dwarf_file common; /* what dwz has moved into a file that several share */
+	struct elf_file *common_file;
+	u64 code_start; /* anything below is what the linker left of a function that it discarded */
+};
+
+/* False when the dso has none, with a problem set if it should have had. Release it either way. */
+bool debug_info_open(struct debug_info *info, struct dso *dso, enum debug_need need);
+void debug_info_release(struct debug_info *info);

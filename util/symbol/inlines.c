@@ -1,0 +1,224 @@
+#include "symbol/units.h"
+
+#include "base/file.h"
+
+#include <dwarf.h>
+
+enum { MAX_NESTING = 1024, MAX_ORIGINS = 16 };
+
+#define each_child(child, parent)                                                              \
+	for (Dwarf_Die child, *more_ = dwarf_child(parent, &(child)) ? NULL : &(child); more_; \
+	     more_ = dwarf_siblingof(&(child), &(child)) ? NULL : more_)
+
+/* libdw 0.188 looks for DWARF 5's references to the common file in the wrong one. */
+static bool follow(const struct lines *lines, Dwarf_Attribute *reference, Dwarf_Die *entry)
+{
+	if (reference->form == DW_FORM_ref_sup4)
+		return dwarf_offdie(lines->info.common.dwarf, *(const loose_u32 *)reference->valp, entry);
+	return dwarf_formref_die(reference, entry);
+}
+
+/* The attribute from the entry, or from the abstract entry or declaration that it stands for. */
+static Dwarf_Attribute *inherited(const struct lines *lines, Dwarf_Die entry, unsigned name, Dwarf_Attribute *attribute)
+{
+	for (int hops = 0; hops < MAX_ORIGINS; hops++) {
+		if (dwarf_attr(&entry, name, attribute))
+			return attribute;
+		if ((!dwarf_attr(&entry, DW_AT_abstract_origin, attribute) &&
+		     !dwarf_attr(&entry, DW_AT_specification, attribute)) ||
+		    !follow(lines, attribute, &entry))
+			break;
+	}
+	return NULL;
+}
+
+static const char *inherited_string(const struct lines *lines, const Dwarf_Die *entry, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(inherited(lines, *entry, name, &attribute));
+}
+
+/* Functions inside functions and classes are few, so those are entered only when `deep`. */
+static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent, bool deep, int nesting)
+{
+	each_child (entry, parent) {
+		int tag = dwarf_tag(&entry);
+
+		if (tag == DW_TAG_subprogram &&
+		    (dwarf_hasattr(&entry, DW_AT_low_pc) || dwarf_hasattr(&entry, DW_AT_ranges))) {
+			lines_add_ranges(lines, &entry, (u32)lines->functions.count, &unit->functions);
+			vec_push(&lines->functions, {entry});
+		}
+		if ((deep || tag == DW_TAG_namespace || tag == DW_TAG_module) && nesting < MAX_NESTING)
+			read_functions(lines, unit, &entry, deep, nesting + 1);
+	}
+}
+
+/* With split DWARF the unit is a skeleton, and its entries are in a .dwo file. */
+static bool find_entries(const struct lines *lines, struct unit *unit, Dwarf_Die *root)
+{
+	const char *name = inherited_string(lines, &unit->root, DW_AT_dwo_name) ?:
+				   inherited_string(lines, &unit->root, DW_AT_GNU_dwo_name);
+	const char *folder = inherited_string(lines, &unit->root, DW_AT_comp_dir);
+
+	*root = unit->root;
+	if (!name)
+		return true;
+
+	AUTO_FREE char *path = name[0] == '/' || !folder ? string_copy(name) : string_format("%s/%s", folder, name);
+	AUTO_CLOSE int fd = open_regular(path); /* libdw would open a FIFO too */
+
+	if (fd >= 0 && dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) == 0 && root->addr)
+		return true;
+	dso_set_problem(
+		lines->dso,
+		"%s is missing or from another build, so its inlined functions are not shown; restore that file", path);
+	return false;
+}
+
+/* Valid until the next call. */
+static struct function *function_at(struct lines *lines, struct unit *unit, u64 address)
+{
+	const struct range *range = ranges_find(&unit->functions, address);
+	Dwarf_Die root;
+
+	while (!range && unit->functions_read != FUNCTIONS_ALL) {
+		bool deep = unit->functions_read++ == FUNCTIONS_OUTERMOST;
+
+		unit->functions.count = 0;
+		if (find_entries(lines, unit, &root))
+			read_functions(lines, unit, &root, deep, 0);
+		ranges_finish(&unit->functions);
+		range = ranges_find(&unit->functions, address);
+	}
+	return range ? &lines->functions.at[range->item] : NULL;
+}
+
+/* All the inlined copies of a function share one symbol. NULL if it has no name. */
+static struct symbol *inlined_symbol(struct lines *lines, const Dwarf_Die *entry)
+{
+	const char *name = inherited_string(lines, entry, DW_AT_linkage_name);
+
+	/* In C a linkage name is an assembler alias, such as __GI_strlen. */
+	if (!name || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		name = inherited_string(lines, entry, DW_AT_name);
+	if (!name || !*name)
+		return NULL;
+
+	u32 id = intern(&lines->inlined_names, name, strlen(name));
+
+	if (id == lines->inlined_symbols.count) {
+		struct symbol *symbol = ARENA_NEW(&lines->arena, struct symbol);
+
+		*symbol = (struct symbol){lines->dso, .linkage_name = lines->inlined_names.items.at[id].bytes,
+					  .inlined = true};
+		vec_push(&lines->inlined_symbols, symbol);
+	}
+	return lines->inlined_symbols.at[id];
+}
+
+static void read_calls(struct lines *lines, struct function *function, Dwarf_Die *parent,
+		       const struct call_entry *outer, u32 nesting)
+{
+	each_child (entry, parent) {
+		int tag = dwarf_tag(&entry);
+		const struct call_entry *inner = outer;
+
+		if (tag == DW_TAG_inlined_subroutine) {
+			struct call_entry *call = ARENA_NEW(&lines->arena, struct call_entry);
+
+			*call = (struct call_entry){{.outer = outer ? &outer->call : NULL}, entry, nesting};
+			lines_add_ranges(lines, &entry, (u32)function->calls.count, &function->call_ranges);
+			vec_push(&function->calls, call);
+			inner = call;
+		}
+		if ((inner != outer || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+		     tag == DW_TAG_catch_block) &&
+		    nesting < MAX_NESTING)
+			read_calls(lines, function, &entry, inner, nesting + 1);
+	}
+}
+
+/* A call whose function has no name is left out: its code counts as its caller's. */
+static const struct inlined_call *named_call(struct lines *lines, struct inlined_call *call)
+{
+	if (call && !call->function) {
+		call->outer = named_call(lines, (struct inlined_call *)call->outer);
+		call->function = inlined_symbol(lines, &((struct call_entry *)call)->entry);
+	}
+	return call && !call->function ? call->outer : call;
+}
+
+const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address)
+{
+	struct lines *lines = lines_of(dso, &address);
+	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
+	struct function *function = unit ? function_at(lines, unit, address) : NULL;
+	struct call_entry *innermost = NULL;
+
+	if (!function)
+		return NULL;
+	if (!function->calls_read) {
+		function->calls_read = true;
+		read_calls(lines, function, &function->entry, NULL, 0);
+		ranges_finish(&function->call_ranges);
+	}
+	for (const struct range *range = ranges_find(&function->call_ranges, address); range;
+	     range = ranges_find_next(range, address))
+		if (!innermost || function->calls.at[range->item]->depth >= innermost->depth)
+			innermost = function->calls.at[range->item];
+	return named_call(lines, innermost ? &innermost->call : NULL);
+}
+
+static Dwarf_Word number_in(Dwarf_Attribute *attribute, Dwarf_Word otherwise)
+{
+	Dwarf_Word number;
+
+	return dwarf_formudata(attribute, &number) ? otherwise : number;
+}
+
+void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address)
+{
+	const struct range *range = ranges_find(&unit->functions, address);
+	struct function *function = range ? &lines->functions.at[range->item] : NULL;
+	Dwarf_Attribute attribute;
+
+	if (!function || !function->calls_read || function->call_sites_read)
+		return;
+	function->call_sites_read = true;
+	vec_each (call, &function->calls) {
+		(*call)->call.call_site.file =
+			lines_file(lines, &unit->root,
+				   number_in(dwarf_attr(&(*call)->entry, DW_AT_call_file, &attribute), UINT64_MAX));
+		(*call)->call.call_site.line =
+			(u32)number_in(dwarf_attr(&(*call)->entry, DW_AT_call_line, &attribute), 0);
+	}
+}
+
+struct declaration dso_declaration_at(struct dso *dso, u64 address, const struct inlined_call *call)
+{
+	struct lines *lines = lines_of(dso, &address);
+	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
+	const struct function *function = unit ? function_at(lines, unit, address) : NULL;
+	struct declaration declaration = {0};
+	Dwarf_Attribute attribute;
+
+	if (!function)
+		return declaration;
+
+	Dwarf_Die entry = call ? ((const struct call_entry *)call)->entry : function->entry, root = unit->root;
+
+	declaration.name = inherited_string(lines, &entry, DW_AT_name);
+	declaration.place.line = (u32)number_in(inherited(lines, entry, DW_AT_decl_line, &attribute), 0);
+	if (!inherited(lines, entry, DW_AT_decl_file, &attribute))
+		return declaration;
+
+	Dwarf *holder = dwarf_cu_getdwarf(attribute.cu);
+
+	/* After LTO or dwz the number is in another unit's table; a .dwo file uses its skeleton's. */
+	if (holder == lines->info.main.dwarf || holder == lines->info.common.dwarf)
+		dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL);
+	declaration.place.file = lines_file(lines, &root, number_in(&attribute, UINT64_MAX));
+	return declaration;
+}

@@ -1,0 +1,136 @@
+#include "symbol/units.h"
+
+#include <sys/mman.h>
+
+#define RELEASE_INTERVAL (4 * MIB)
+
+static bool is_live(const struct lines *lines, u64 start, u64 end)
+{
+	return start >= lines->info.code_start && start < end;
+}
+
+void lines_add_ranges(const struct lines *lines, Dwarf_Die *entry, u32 item, range_vec *ranges)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t offset = 0; (offset = dwarf_ranges(entry, offset, &base, &start, &end)) > 0;)
+		if (is_live(lines, start, end))
+			vec_push(ranges, {start, end, item});
+}
+
+static void read_address_table(struct lines *lines)
+{
+	Dwarf_Aranges *table;
+	size_t count = 0;
+
+	dwarf_getaranges(lines->info.main.dwarf, &table, &count);
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Addr start;
+		Dwarf_Word size;
+		Dwarf_Off root;
+
+		if (dwarf_getarangeinfo(dwarf_onearange(table, i), &start, &size, &root))
+			continue;
+
+		const struct unit *unit = table_get(&lines->units, root);
+
+		if (is_live(lines, start, range_end(start, size)))
+			vec_push(&lines->unit_ranges, {start, range_end(start, size), table_id(&lines->units, unit)});
+	}
+	ranges_finish(&lines->unit_ranges);
+}
+
+/*
+ * libdw reads every unit's header on its way to a later one, and the kernel maps many pages for each. Doing that here
+ * lets the pages go again, which for vmlinux is most of the memory. With `listing`, also adds the units that
+ * .debug_aranges leaves out: clang writes none, and assemblers some.
+ */
+static void walk_units(struct lines *lines, bool listing)
+{
+	const struct elf_file *file = lines->info.main.file;
+	uintptr_t released = 0, page = (uintptr_t)getpagesize();
+	Dwarf_Die root;
+
+	for (Dwarf_CU *each = NULL;
+	     dwarf_get_units(lines->info.main.dwarf, each, &each, NULL, NULL, &root, NULL) == 0;) {
+		uintptr_t here = (uintptr_t)root.addr / page * page;
+
+		if (listing && root.addr && !table_find(&lines->units, dwarf_dieoffset(&root))) {
+			const struct unit *unit = table_get(&lines->units, dwarf_dieoffset(&root));
+
+			lines_add_ranges(lines, &root, table_id(&lines->units, unit), &lines->unit_ranges);
+		}
+		if (!file->mapped || (u8 *)root.addr < file->bytes || (u8 *)root.addr >= file->bytes + file->size)
+			continue;
+		released = released ? released : here + page;
+		if (here > released + RELEASE_INTERVAL) {
+			madvise((void *)released, here - released, MADV_DONTNEED);
+			released = here;
+		}
+	}
+}
+
+struct lines *lines_of(struct dso *dso, u64 *address)
+{
+	if (!dso->lines) {
+		dso->lines = NEW(struct lines);
+		dso->lines->dso = dso;
+		dso->lines->available = debug_info_open(&dso->lines->info, dso, NEED_LINES);
+		if (dso->lines->available) {
+			walk_units(dso->lines, false);
+			read_address_table(dso->lines);
+		}
+	}
+	*address = dso_link_address(dso, *address);
+	return dso->lines->available ? dso->lines : NULL;
+}
+
+bool dso_has_lines(struct dso *dso)
+{
+	return lines_of(dso, &(u64){0});
+}
+
+struct unit *lines_unit_at(struct lines *lines, u64 address)
+{
+	const struct range *range = ranges_find(&lines->unit_ranges, address);
+
+	if (!range && !lines->all_units_listed) {
+		lines->all_units_listed = true;
+		walk_units(lines, true);
+		ranges_finish(&lines->unit_ranges);
+		range = ranges_find(&lines->unit_ranges, address);
+	}
+	/* Each unit that had a copy of a merged function may claim the one that was kept, which is the first's. */
+	for (const struct range *other = range; other && other->start == range->start;
+	     other = ranges_find_next(other, address))
+		range = other;
+	if (!range)
+		return NULL;
+
+	struct unit *unit = &lines->units.at[range->item];
+
+	if (unit->state == UNIT_UNREAD)
+		unit->state = dwarf_offdie(lines->info.main.dwarf, unit->key, &unit->root) ? UNIT_READY : UNIT_BROKEN;
+	return unit->state == UNIT_READY ? unit : NULL;
+}
+
+void lines_free(struct lines *lines)
+{
+	if (!lines)
+		return;
+	vec_each (unit, &lines->units)
+		vec_release(&unit->functions);
+	vec_each (function, &lines->functions) {
+		vec_release(&function->calls);
+		vec_release(&function->call_ranges);
+	}
+	table_release(&lines->units);
+	vec_release(&lines->unit_ranges);
+	vec_release(&lines->functions);
+	table_release(&lines->files);
+	interner_release(&lines->inlined_names);
+	vec_release(&lines->inlined_symbols);
+	arena_release(&lines->arena);
+	debug_info_release(&lines->info);
+	free(lines);
+}
