@@ -1,6 +1,7 @@
 # make            builds ./perf
 # make demo       installs what is missing, records a small program and reports on it
 # make test       installs what is missing and runs the tests (TESTS='-k name' picks some)
+# make test-guest runs the tests of kernel modules and permissions on Debian's kernel, under QEMU
 # make sanitize   runs the tests on a build with ASan and UBSan
 # make lint       checks layout, warnings and scripts; `make format` fixes the layout
 # make bench      compares speed with upstream perf (UPSTREAM='/path/perf /other/perf', CASES='name ...')
@@ -10,6 +11,7 @@ PERF ?= perf
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 UPSTREAM ?= $(wildcard /usr/bin/perf)
+PYTEST = $(PYTHON) -B -m pytest -p no:cacheprovider -q -ra
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes -Wmissing-prototypes \
@@ -25,9 +27,10 @@ SOURCES := $(wildcard *.c) $(CORE_SOURCES)
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 ALL_CODE := $(SOURCES) $(UNIT_SOURCES) $(wildcard *.h util/*/*.h tests/unit/*.h tests/programs/*.[ch] \
 	tests/programs/*.cc bench/programs/*.c bench/programs/*.cc demo/*.c)
+GUEST_CODE := $(wildcard tests/guest/*.[ch] tests/guest/*/*.[ch])
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
-.PHONY: all demo test sanitize lint tidy format bench clean
+.PHONY: all demo test test-guest sanitize lint tidy format bench clean
 .DELETE_ON_ERROR:
 
 all: $(PERF)
@@ -62,14 +65,19 @@ test:
 	@scripts/packages install build test
 	@$(MAKE) --no-print-directory $(JOBS) $(PERF) $(BUILD)/unit-tests
 	@PERF='$(abspath $(PERF))' UNIT_TESTS='$(abspath $(BUILD))/unit-tests' UPSTREAM='$(UPSTREAM)' \
-		$(PYTHON) -B -m pytest -p no:cacheprovider -q -ra tests $(TESTS)
+		$(PYTEST) tests --ignore tests/guest $(TESTS)
+
+test-guest:
+	@scripts/packages install build test guest
+	@$(MAKE) --no-print-directory $(JOBS) $(PERF)
+	@kernel=$$(scripts/fetch-guest-kernel) && PERF='$(abspath $(PERF))' GUEST_KERNEL=$$kernel $(PYTEST) tests/guest $(TESTS)
 
 sanitize:
 	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitize PERF=$(BUILD)/sanitize/perf CFLAGS='-O1 -g $(SANITIZERS)'
 
 lint:
 	@scripts/packages install build test lint
-	@clang-format --dry-run -Werror $(ALL_CODE)
+	@clang-format --dry-run -Werror $(ALL_CODE) $(GUEST_CODE)
 	scripts/check-layers
 	shellcheck .ci/run $(shell grep -l '^#!/bin/.*sh' scripts/*)
 	/usr/bin/flake8 --max-line-length 120 tests bench
@@ -84,7 +92,7 @@ $(BUILD)/%.tidy: % .clang-tidy $(filter %.h,$(ALL_CODE))
 	@clang-tidy --quiet $< -- $(if $(filter %.c,$<),$(PROJECT_FLAGS)) >$@ 2>&1 || { cat $@; exit 1; }
 
 format:
-	@clang-format -i $(ALL_CODE)
+	@clang-format -i $(ALL_CODE) $(GUEST_CODE)
 
 bench:
 	@scripts/packages install build bench

@@ -44,3 +44,10 @@ def same_stacks(ours: str, theirs: str) -> None:
     different = sum(any(a != b for a, b in zip(*pair)) for pair in pairs)
     if len(pairs) < 2 or different > len(pairs) / 100:
         raise Disagreement(f"{different} of {len(pairs)} stacks differ")
+
+
+def same_annotation(ours: str, theirs: str) -> None:
+    """Takes `annotate -n`: the same instructions have the same numbers of samples."""
+    sampled = [re.findall(r"^ +([1-9]\d*) +: +([0-9a-f]+): +(\w+)", text, re.M) for text in (ours, theirs)]
+    if not sampled[0] or sampled[0] != sampled[1]:
+        raise Disagreement(f"instructions differ: {sorted(set(sampled[0]) ^ set(sampled[1]))[:5]}")

@@ -1,8 +1,11 @@
 """Running, timing and recording, for the benchmark's cases."""
 
+import math
 import os
 import shutil
+import signal
 import subprocess
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +17,8 @@ PROGRAMS = Path(__file__).resolve().parent / "programs"
 # A command runs this often, or until it has had this many seconds; the best run counts.
 RUNS = 7
 PATIENCE = 4.0
+# A peer that fails, or takes longer than this, is out of the race.
+GIVE_UP = 30.0
 
 
 class Skip(Exception):
@@ -47,8 +52,15 @@ class Bench:
         return result.stdout
 
     def _run_quietly(self, tool: str, command: Command) -> None:
-        subprocess.run(command, env=self.env(tool), cwd=self.work, stdin=subprocess.DEVNULL,
-                       stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+        # Python's own timeout polls, which would round short runs up.
+        process = subprocess.Popen(command, env=self.env(tool), cwd=self.work, stdin=subprocess.DEVNULL,
+                                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
+        watchdog = threading.Timer(GIVE_UP, os.killpg, (process.pid, signal.SIGKILL))
+        watchdog.start()
+        status = process.wait()
+        watchdog.cancel()
+        if status:
+            raise subprocess.CalledProcessError(status, [str(word) for word in command])
 
     def seconds(self, tool: str, arguments: Command, into_pipe: bool = False) -> float:
         command: Command = [tool, *arguments]
@@ -57,7 +69,12 @@ class Bench:
         times: list[float] = []
         while len(times) < RUNS and (len(times) < 2 or sum(times) < PATIENCE):
             start = time.perf_counter()
-            self._run_quietly(tool, command)
+            try:
+                self._run_quietly(tool, command)
+            except subprocess.CalledProcessError:
+                if tool == self.perf:
+                    raise
+                return math.inf
             times.append(time.perf_counter() - start)
         return min(times)
 

@@ -1,5 +1,6 @@
 """The cases. Each yields rows that compare us with the best of our peers."""
 
+import math
 import os
 import re
 import subprocess
@@ -37,6 +38,8 @@ def race(bench: Bench, what: str, arguments: Command, target: float, into_pipe: 
     """Against the faster upstream."""
     ours = bench.seconds(bench.perf, arguments, into_pipe)
     theirs, faster = min((bench.seconds(tool, arguments, into_pipe), tool) for tool in bench.upstreams)
+    if math.isinf(theirs):
+        raise Skip(f"no upstream finished `{what}`")
     peaks = bench.peak_megabytes(bench.perf, arguments), bench.peak_megabytes(faster, arguments)
     return Row(what, ours, theirs, "s", target, peaks)
 
@@ -112,6 +115,31 @@ def stack_copies(bench: Bench) -> Iterator[Row]:
     yield race(bench, label(bench, "script of g++'s stack copies", compiler), script, 6)
     yield race_samply(bench, "that report", report, python, 2)
     yield race_samply(bench, "that script", script, compiler, 2)
+
+
+@case
+def lines(bench: Bench) -> Iterator[Row]:
+    flat, stacks = workloads.debuggable_flat(bench), workloads.debuggable_stack_copies(bench)
+    annotate: Command = ["annotate", "--stdio", "-i", flat, "-s", "_PyEval_EvalFrameDefault"]
+    check(bench, [*annotate, "-n"], answers.same_annotation)
+    yield race(bench, label(bench, "report -s srcline of CPython", flat),
+               ["report", "--stdio", "-s", "srcline", "-i", flat], 5)
+    yield race(bench, label(bench, "call-graph report with inlined frames", stacks),
+               ["report", "--stdio", "-i", stacks], 25)
+    yield race(bench, "annotate CPython's interpreter loop", annotate, 8)
+
+
+@case
+def vmlinux(bench: Bench) -> Iterator[Row]:
+    """$KERNEL_RECORDING was made under the kernel $VMLINUX, which need not be the one that runs here."""
+    recording, kernel = os.environ.get("KERNEL_RECORDING"), os.environ.get("VMLINUX")
+    if not recording or not kernel:
+        raise Skip("KERNEL_RECORDING and VMLINUX are not set")
+    given = ["-f", "-i", os.path.abspath(recording), "-k", os.path.abspath(kernel)]
+    hottest = bench.output(bench.perf, [*FLAT, "-q", "-s", "sym", "-d", "[kernel.kallsyms]", *given]).split()[2]
+    annotate = ["annotate", "--stdio", *given, "-s", hottest]
+    check(bench, [*annotate, "-n"], answers.same_annotation)
+    yield race(bench, f"annotate {hottest} in vmlinux", annotate, 10)
 
 
 @dataclass

@@ -4,13 +4,20 @@ import os
 import shlex
 from pathlib import Path
 
-from bench import PROGRAMS, Bench, Command, need
+from bench import PROGRAMS, Bench, Command, Skip, need
 
 PROJECT = PROGRAMS.parent.parent
 
 
 def python(seconds: float, interpreter: str = "/usr/bin/python3") -> Command:
     return [need(interpreter), "-B", PROGRAMS / "work.py", str(seconds)]
+
+
+def debuggable_python(seconds: float) -> Command:
+    """$DEBUG_PYTHON names a CPython that has DWARF, such as one built from source or Debian's with python3-dbg."""
+    if not os.environ.get("DEBUG_PYTHON"):
+        raise Skip("DEBUG_PYTHON does not name a CPython with debug information")
+    return python(seconds, os.environ["DEBUG_PYTHON"])
 
 
 def node(seconds: float) -> Command:
@@ -47,3 +54,11 @@ def python_stack_copies(bench: Bench) -> Path:
 
 def compiler_stack_copies(bench: Bench) -> Path:
     return bench.recording("compiler-stacks", ["--call-graph", "dwarf", "-m", "8M"], compiler(2))
+
+
+def debuggable_flat(bench: Bench) -> Path:
+    return bench.recording("debuggable-flat", ["-F", "20000"], debuggable_python(7.5))
+
+
+def debuggable_stack_copies(bench: Bench) -> Path:
+    return bench.recording("debuggable-stacks", ["--call-graph", "dwarf", "-m", "8M"], debuggable_python(3))

@@ -46,11 +46,9 @@ static bool could_have_called(const struct guess_context *context, u64 return_ad
 			      !context->has_rule(context->has_rule_context, target) || is_stub(context, target));
 }
 
-static bool is_sigreturn(const struct guess_context *context, u64 address)
+bool is_sigreturn(const struct processor *processor, const struct map_groups *maps, u64 address)
 {
-	const struct processor *processor = context->state->processor;
-	const u8 *code =
-		processor->sigreturn_code ? map_groups_code(context->maps, address, processor->sigreturn_size) : NULL;
+	const u8 *code = processor->sigreturn_code ? map_groups_code(maps, address, processor->sigreturn_size) : NULL;
 
 	return code && memcmp(code, processor->sigreturn_code, processor->sigreturn_size) == 0;
 }
@@ -67,17 +65,22 @@ static bool link_is_unspent(const struct guess_context *context, u64 link)
 {
 	struct unwind_state state = *context->state;
 	const struct processor *processor = state.processor;
-	u64 pc = state.registers[processor->pc], saved;
+	u64 pc = state.registers[processor->pc], address = 0, saved;
+	const struct map *map = code_map(context, pc);
+	bool placed = map && !dso_is_generated(map->dso) && dso_address(map->dso, map_offset_of(map, pc), &address);
+	const struct symbol *function = placed ? dso_function_at(map->dso, address) : NULL;
 	struct call_site call = call_returning_to(context, link);
 	u64 target = link + (u64)call.displacement;
 
 	if (!(state.known & BIT(processor->link)))
 		return false;
-	if (is_stub(context, pc))
+	if (is_stub(context, pc) || (function && !function->unnamed && function->start == address))
 		return true;
 	if (state_read(&state, state.registers[processor->fp] + processor->word_size, &saved) &&
 	    (saved & processor->address_mask) == link)
 		return false;
+	if (function && !function->unnamed)
+		return link - 1 - (pc - (address - function->start)) >= function->size;
 	/* A caller with rules is another function. One without is this one, unless its call leads here. */
 	return context->has_rule(context->has_rule_context, link - 1) ||
 	       (call.direct && pc - target < SMALL_FUNCTION && link - target > pc - target);
@@ -118,7 +121,8 @@ static bool step_by_frame_pointer(const struct guess_context *context)
 	    !state_read(state, fp + processor->word_size, &return_address))
 		return false;
 	return_address &= processor->address_mask;
-	if (!call_returning_to(context, return_address).found && !is_sigreturn(context, return_address))
+	if (!call_returning_to(context, return_address).found &&
+	    !is_sigreturn(state->processor, context->maps, return_address))
 		return false;
 	land(state, return_address, fp + 2 * processor->word_size);
 	state_set(state, processor->fp, caller_fp);
@@ -170,7 +174,7 @@ enum guess guess_caller(const struct guess_context *context)
 	struct unwind_state *state = context->state;
 	u64 pc = state->registers[state->processor->pc];
 
-	if (is_sigreturn(context, pc))
+	if (is_sigreturn(state->processor, context->maps, pc))
 		return step_from_signal(state) ? GUESS_SIGNAL : GUESS_NONE;
 	if (is_entry_point(context, pc))
 		return GUESS_OUTERMOST;

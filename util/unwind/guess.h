@@ -25,3 +25,6 @@ struct guess_context {
 
 /* Changes the state to the caller's, unless the answer is one of the first two. */
 enum guess guess_caller(const struct guess_context *context);
+
+/* Whether the code there is what a signal handler returns to. */
+bool is_sigreturn(const struct processor *processor, const struct map_groups *maps, u64 address);

@@ -18,6 +18,7 @@ struct cached_rule {
 	u32 dso_id;
 	struct rule rule;
 	u8 code;
+	bool trampoline; /* that a signal handler returns to */
 };
 
 struct walk {
@@ -73,6 +74,9 @@ static void fill_entry(const struct walk *walk, struct cached_rule *entry, u64 a
 	entry->code = CODE_FROM_FILE;
 	entry->dso_id = map->dso->id;
 	entry->rule = rules_at(rules_of(walk->unwinder, map->dso), walk->state.processor, entry->link_address);
+	entry->trampoline =
+		entry->rule.kind == RULE_SIGNAL ||
+		(entry->rule.kind == RULE_NONE && is_sigreturn(walk->state.processor, walk->space.maps, address));
 }
 
 /* Valid until the next call. */
@@ -154,7 +158,7 @@ ALWAYS_INLINE const struct cached_rule *code_of_frame(struct walk *walk, u64 pc)
 	if (likely(code->rule.kind != RULE_NONE && code->rule.kind != RULE_SIGNAL) || walk->interrupted ||
 	    code->code != CODE_FROM_FILE)
 		return code;
-	walk->interrupted = code_at(walk, pc)->rule.kind == RULE_SIGNAL;
+	walk->interrupted = code_at(walk, pc)->trampoline;
 	return code_at(walk, pc - !walk->interrupted);
 }
 
