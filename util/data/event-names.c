@@ -139,7 +139,7 @@ void event_name_from_attr(struct buffer *name, const struct perf_event_attr *att
 	if (some_levels)
 		buffer_add_format(name, "%s%s%s", attr->exclude_kernel ? "" : "k", attr->exclude_user ? "" : "u",
 				  attr->exclude_hv ? "" : "h");
-	buffer_add_repeated(name, 'p', attr->precise_ip);
+	buffer_add_repeated(name, 'p', (ptrdiff_t)attr->precise_ip);
 	/* Modifiers exclude guests by default, and so does upstream's printing of them. */
 	if (attr->exclude_host || attr->exclude_guest == (some_levels || attr->precise_ip))
 		buffer_add_format(name, "%s%s", attr->exclude_host ? "" : "H", attr->exclude_guest ? "" : "G");

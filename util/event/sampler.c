@@ -433,7 +433,7 @@ static u64 counter_lost(const struct counter *counter, const struct perf_event_a
 {
 	enum { VALUE_WORDS = 3, LOST = 2 };
 	const struct event *event = counter->event;
-	bool grouped = attr->read_format & PERF_FORMAT_GROUP;
+	bool grouped = event && attr->read_format & PERF_FORMAT_GROUP;
 	size_t words = grouped ? 1 + VALUE_WORDS * (size_t)event->leader->group_size : VALUE_WORDS;
 	AUTO_FREE u64 *values = memory_zeroed(words, sizeof(u64));
 

@@ -104,6 +104,7 @@ void views_build(view_vec *views, struct arena *arena, const struct recording *r
 	AUTO_VEC u64_vec samples = {0}; /* by leader */
 
 	vec_grow_zeroed(&samples, recording->events.count);
+	vec_reserve(&leaders, recording->events.count);
 	vec_each (event, &recording->events) {
 		vec_push(&leaders, view_leader(recording, *event, grouping));
 		samples.at[(*vec_last(&leaders))->index] += tally->totals.at[(*event)->index].samples;

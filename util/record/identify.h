@@ -29,5 +29,5 @@ void identifier_init(struct identifier *identifier, const struct recording *reco
 		     clockid_t clock);
 void identifier_release(struct identifier *identifier);
 
-/* A tracking_hook, which also takes records made from /proc. Any thread may call it. */
-void identify_record(void *identifier, const struct record_header *header, struct buffer *out);
+/* A tracking_hook whose context is an identifier. It also takes records made from /proc. Any thread may call it. */
+void identify_record(void *context, const struct record_header *header, struct buffer *out);

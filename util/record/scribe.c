@@ -177,7 +177,7 @@ static void take_other(struct scribe *scribe, const struct record *record)
 	const struct record_header *header = record->header;
 	const struct private_tracking_lost *tracking = private_payload(header, PRIVATE_TRACKING_LOST);
 
-	if (header->type == PERF_RECORD_LOST) {
+	if (header->type == PERF_RECORD_LOST && record->event) {
 		((struct lost_record *)header)->id = record->event->ids.at[0];
 		scribe->summary->lost += ((const struct lost_record *)header)->lost;
 	}

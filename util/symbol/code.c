@@ -112,14 +112,23 @@ static struct code_target relocated_target(const struct code *code, const struct
 	return target_in(dso, value - dso_link_address(dso, 0), shown);
 }
 
+const struct relocation *code_relocation_in(const struct code *code, u64 start, u64 end)
+{
+	size_t before = start ? vec_count_up_to(&code->relocations, start - 1) : 0;
+
+	return before < code->relocations.count && code->relocations.at[before].offset < end ?
+		       &code->relocations.at[before] :
+		       NULL;
+}
+
 struct code_target code_target_of(const struct code *code, u64 start, u64 end, u64 apparent)
 {
 	struct dso *dso = code->symbol->dso, *kernel = dso->dsos->kernel;
-	size_t before = start ? vec_count_up_to(&code->relocations, start - 1) : 0;
+	const struct relocation *relocation = code_relocation_in(code, start, end);
 	u64 in_kernel;
 
-	if (before < code->relocations.count && code->relocations.at[before].offset < end)
-		return relocated_target(code, &code->relocations.at[before], end);
+	if (relocation)
+		return relocated_target(code, relocation, end);
 
 	struct code_target target = target_in(dso, code->symbol->start + (apparent - code->shown_start), apparent);
 

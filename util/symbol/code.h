@@ -27,5 +27,7 @@ struct code_target {
 	bool elsewhere;		 /* it is outside the module, so it has no address */
 };
 
+/* The first between these shown addresses, or NULL. */
+const struct relocation *code_relocation_in(const struct code *code, u64 start, u64 end);
 /* What the instruction at these shown addresses refers to, given the address that it seems to. */
 struct code_target code_target_of(const struct code *code, u64 start, u64 end, u64 apparent);

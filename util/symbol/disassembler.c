@@ -13,6 +13,12 @@ void instructions_add(instruction_vec *instructions, const struct code *code, u6
 
 	for (char *tab = buffer_string(text); (tab = strchr(tab, '\t'));)
 		*tab = ' ';
+	/* In a module an operand that looks like 0 may stand for an address. */
+	if (!decoded->has_address && code_relocation_in(code, shown_address, shown_address + size)) {
+		buffer_add_string(text, "        # ");
+		*decoded = (struct decoded){*text, true, text->size};
+		buffer_string(text);
+	}
 	if (decoded->has_address) {
 		struct code_target target = code_target_of(code, shown_address, shown_address + size, decoded->address);
 		const char *after = arena_strdup(arena, text->at + decoded->address_at);

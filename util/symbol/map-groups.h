@@ -26,8 +26,8 @@ static inline u64 map_offset_of(const struct map *map, u64 address)
 struct map_groups *map_groups_share(struct map_groups *groups);
 void map_groups_put(struct map_groups *groups);
 
-/* The new map replaces whatever it covers. A map with no dso only removes. May give `*groups` a private copy. */
-void map_groups_insert(struct map_groups **groups, const struct map *map);
+/* The new map replaces whatever it covers. A map with no dso only removes. May give `*shared` a private copy. */
+void map_groups_insert(struct map_groups **shared, const struct map *map);
 
 /* Valid until the next insertion. */
 static inline const struct map *map_groups_find(const struct map_groups *groups, u64 address)

@@ -34,7 +34,7 @@ static void derive_offsets(struct dso *dso, const struct elf_file *file, u64_vec
 	vec_each (entry, &listed->entries) {
 		u32 id = intern(&names, entry->name, strlen(entry->name));
 
-		if (id == starts.count)
+		if (id >= starts.count)
 			vec_push(&starts, entry->start + slide);
 		else
 			starts.at[id] = NOT_KNOWN;

@@ -223,8 +223,11 @@ static void add_disassembly(struct printer *printer)
 	printer->own_line = annotation->declaration.place.line - 1;
 	add_heading(printer, "Source code & Disassembly");
 	add_remark(printer, "%s", "");
-	add_remark(printer, "      Disassembly of section %s:%s", arena_printable(&annotation->arena, code->section),
-		   code->file ? "" : " (from /proc/kcore)");
+	if (code->file)
+		add_remark(printer,
+			   "      Disassembly of section %s:", arena_printable(&annotation->arena, code->section));
+	else
+		add_remark(printer, "      Disassembly of /proc/kcore:");
 	add_remark(printer, "%s", "");
 	add_remark(printer, "      %016" PRIx64 " <%s>:", code->shown_start, symbol_name(annotation->symbol));
 	vec_each (annotated, &annotation->instructions) {

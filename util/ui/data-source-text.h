@@ -3,4 +3,4 @@
 
 #include "base/buffer.h"
 
-void data_source_text_add(struct buffer *text, u64 source);
+void data_source_text_add(struct buffer *text, u64 bits);

@@ -31,7 +31,7 @@ struct frame_texts {
 };
 
 void frame_texts_release(struct frame_texts *texts);
-void frame_texts_make(struct frame_texts *texts, unsigned style, u32 frame);
+void frame_texts_make(struct frame_texts *texts, unsigned style, u32 id);
 
 ALWAYS_INLINE struct frame_text frame_texts_get(struct frame_texts *texts, unsigned style, u32 frame)
 {

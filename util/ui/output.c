@@ -14,7 +14,7 @@ static void wait_for_pager(void)
 	if (!pager_pid)
 		return;
 	close(STDOUT_FILENO);
-	TEMP_FAILURE_RETRY(waitpid(pager_pid, NULL, 0));
+	waitpid(pager_pid, NULL, 0);
 	pager_pid = 0;
 }
 
