@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from answers import HOT_MOD
 from harness import need
 from machine import HERE, QEMU, GuestBox, Image, Kernel, Machine, output
 
@@ -20,7 +21,7 @@ def kernel():
         pytest.skip("no kernel for the guest: run 'make test-guest'")
     if platform.machine() != "x86_64":
         pytest.skip("the guest runs the host's programs, and is x86-64")
-    need(QEMU, "busybox", "make", "gcc", "objcopy")
+    need(QEMU, "busybox", "make", "gcc", "objcopy", "xz", "zstd")
     return Kernel(Path(os.environ["GUEST_KERNEL"]))
 
 
@@ -29,7 +30,7 @@ def built(kernel, tmp_path_factory):
     """A folder with the guest's programs, and a build folder for each of our modules.
 
     "hot" has hot-mod.ko. "alt" has alt-mod.ko, the same code with functions called alt_* instead of hot_*.
-    "rebuilt" has that code as hot-mod.ko.
+    "rebuilt" has that code as hot-mod.ko. "packed" has the first module compressed, and split from its debug file.
     """
     folder = tmp_path_factory.mktemp("built")
     source = (HERE / "module/hot-mod.c").read_text()
@@ -45,6 +46,12 @@ def built(kernel, tmp_path_factory):
     with ThreadPoolExecutor() as pool:
         list(pool.map(build_module, ("hot", "alt", "rebuilt"), ("hot-mod", "alt-mod", "hot-mod"),
                       ("hot_", "alt_", "alt_")))
+    (folder / "packed").mkdir()
+    output("sh", "-ec", """
+        for packer in gzip:gz xz:xz zstd:zst; do ${packer%:*} <../hot/hot-mod.ko >hot-mod.ko.${packer#*:}; done
+        objcopy --only-keep-debug ../hot/hot-mod.ko hot-mod.ko.debug
+        objcopy --strip-debug ../hot/hot-mod.ko stripped.ko
+        xz -k stripped.ko""", cwd=folder / "packed")
     for program in (HERE / "programs").glob("*.c"):
         output("gcc", "-O2", "-g", program, "-o", folder / program.stem)
     return folder
@@ -61,9 +68,10 @@ def boot(kernel, built, tmp_path_factory):
         image.add_modules(*STOCK_MODULES)
         for program in (HERE / "programs").glob("*.c"):
             image.add_program(built / program.stem, f"/bin/{program.stem}")
-        for module in built.glob("*/*.ko"):
+        for module in built.glob("*/*.ko*"):
             image.add(module, f"/modules/{module.relative_to(built)}")
-            image.add(module.with_suffix(".c"), module.with_suffix(".c"))
+        for source in built.glob("*/*-mod.c"):
+            image.add(source, source)
         prepare(image)
         machines.append(Machine(image, folder))
         GuestBox(machines[-1]).run("modprobe", "-a", *STOCK_MODULES)
@@ -84,11 +92,24 @@ def guest(machine):
     """Root's box in the guest."""
     box = GuestBox(machine)
     yield box
-    box.shell("rmmod hot_mod; rmmod alt_mod; rm -rf /usr/lib/debug /lib/modules/*/extra /boxes/*; "
+    box.shell("rmmod hot_mod; rmmod alt_mod; sed -i /^extra/d /lib/modules/*/modules.dep; "
+              f"rm -rf /usr/lib/debug /lib/modules/*/extra {box.folder}; "
               "sysctl -w kernel.perf_event_paranoid=3 kernel.kptr_restrict=0")
 
 
 @pytest.fixture
 def user(guest):
     """An ordinary user's box in the same guest."""
-    return GuestBox(guest.machine, "user")
+    box = GuestBox(guest.machine, "user")
+    yield box
+    guest.run("rm", "-rf", box.folder)
+
+
+@pytest.fixture(scope="session")
+def fileless(machine):
+    """A recording of our module, made where the recorder could not find its file."""
+    box = GuestBox(machine)
+    box.run("insmod", HOT_MOD)
+    box.record("spin", "hot")
+    box.run("rmmod", "hot_mod")
+    return box

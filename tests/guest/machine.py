@@ -1,7 +1,5 @@
 """Boots Debian's kernel under QEMU's software emulation, with no network, and runs commands in it."""
 
-import base64
-import gzip
 import io
 import itertools
 import re
@@ -156,11 +154,6 @@ class GuestBox(Box):
 
     def sysctl(self, **settings):
         self.run("sysctl", "-w", *(f"kernel.{name}={value}" for name, value in settings.items()))
-
-    def send(self, file, path):
-        """Copies a small file of the host into the guest."""
-        self.run("mkdir", "-p", Path(path).parent)
-        self.shell(f"echo {base64.b64encode(gzip.compress(file.read_bytes())).decode()} | base64 -d | gunzip >{path}")
 
     def fetch(self, folder, *names):
         """Copies files or folders of this box to a folder of the host."""

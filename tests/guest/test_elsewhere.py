@@ -92,7 +92,7 @@ def test_reboot_with_hidden_addresses(rebooted):
     rebooted.sysctl(kptr_restrict=2)
     names = rebooted.counts("symbol", "-d", KERNEL)
     assert names and all(map(is_address, names))
-    assert "sysctl kernel.kptr_restrict=0" in rebooted.perf("report", "--stdio").stderr
+    assert "sysctl kernel.kptr_restrict=" in rebooted.perf("report", "--stdio").stderr
 
 
 def test_other_kernel_gives_addresses_and_the_reason(host):

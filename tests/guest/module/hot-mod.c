@@ -1,4 +1,4 @@
-/* A module with busy loops in three code sections. Writing N bytes to /proc/spin runs the Nth of them. */
+/* A module with busy loops in three code sections. Writing N bytes to /proc/spin runs the Nth of them, if any. */
 #include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
@@ -55,7 +55,7 @@ static KEEP __section(".text.own") int hot_inliner(void)
 
 static ssize_t hot_write(struct file *file, const char __user *bytes, size_t count, loff_t *offset)
 {
-	int done = -EINVAL;
+	ssize_t done = count;
 
 	if (count == 1)
 		done = hot_text();
