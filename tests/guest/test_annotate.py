@@ -102,9 +102,9 @@ def test_user_who_cannot_read_the_section_addresses(guest, user):
 
 
 def test_calls_into_other_sections_are_named(recorded):
-    """hot_write() takes too little time for a clock to find it, so the module is entered many times for nothing."""
+    """The fifth loop is in hot_write(), which calls the others."""
     recorded.shell(f"cp {HOT_MOD} . && insmod hot-mod.ko")
-    recorded.record("-F", "20000", "dd", "if=/dev/zero", "of=/proc/spin", "bs=5", "count=20000")
+    recorded.record("dd", "if=/dev/zero", "of=/proc/spin", "bs=5", "count=1")
     found = instructions(recorded.perf("annotate", "hot_write").stdout)
     assert set(calls(found)) == {"__fentry__", *(f"hot_{loop}" for loop in LOOPS)}
 

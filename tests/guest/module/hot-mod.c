@@ -1,4 +1,4 @@
-/* A module with busy loops in three code sections. Writing N bytes to /proc/spin runs the Nth of them, if any. */
+/* A module with busy loops in three code sections. Writing N bytes to /proc/spin runs the Nth of them. */
 #include <linux/ktime.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
@@ -65,6 +65,8 @@ static ssize_t hot_write(struct file *file, const char __user *bytes, size_t cou
 		done = hot_own();
 	else if (count == 4)
 		done = hot_inliner();
+	else
+		SPIN();
 	return done;
 }
 
