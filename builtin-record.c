@@ -1,9 +1,8 @@
 #include "builtin.h"
 
 #include "base/text.h"
+#include "data/writer.h"
 #include "record/recorder.h"
-
-#include <zstd.h>
 
 static int add_events(const struct option *option, const char *argument, bool negated)
 {
@@ -20,16 +19,6 @@ static int set_cgroups(const struct option *option, const char *argument, bool n
 	if (options->events.specs.count)
 		return event_list_set_cgroups(&options->events, argument);
 	options->default_event_cgroups = argument;
-	return 0;
-}
-
-static int set_compression(const struct option *option, const char *argument, bool negated)
-{
-	u64 *level = option->value;
-
-	*level = !negated;
-	if (argument && (!parse_u64(argument, 10, level) || *level > (u64)ZSTD_maxCLevel()))
-		return option_error(option, "takes a level from 0 to %d, not '%s'", ZSTD_maxCLevel(), argument);
 	return 0;
 }
 
@@ -71,10 +60,11 @@ int cmd_record(char **argv)
 		OPTION_NUMBER('D', "delay", &options.delay_ms, "ms", "wait this long before sampling"),
 		OPTION_STRING('o', "output", &options.output, "file",
 			      "the recording (perf.data); - streams to standard output"),
-		{'z', "compression-level", ARGUMENT_ATTACHED, "n", "compress with zstd, at level n (1)",
-		 set_compression, &options.compression_level},
+		COMPRESSION_OPTION(&options.compression_level),
 		OPTION_CALLBACK('m', "mmap-pages", sampling, "pages|size", "the size of each CPU's ring buffer",
 				sampling_set_ring_size),
+		OPTION_FLAG(0, "no-symbols", &options.no_symbols,
+			    "do not put the sampled functions' names in the recording"),
 		OPTION_FLAG('N', "no-buildid-cache", &options.no_cache,
 			    "do not keep copies of the sampled files in ~/.debug"),
 		OPTION_FLAG('B', "no-buildid", &sampling->no_build_ids, "do not identify the sampled files at all"),

@@ -16,6 +16,10 @@
 
 PAGE(annotate_page, "annotate");
 PAGE(buildid_list_page, "buildid-list");
+PAGE(archive_page, "archive");
+PAGE(buildid_cache_page, "buildid-cache");
+PAGE(export_page, "export");
+PAGE(inject_page, "inject");
 PAGE(evlist_page, "evlist");
 PAGE(help_page, "help");
 PAGE(record_page, "record");
@@ -28,6 +32,10 @@ const struct command commands[] = {
 	{"report", cmd_report, "Show where the samples of a recording fell", report_page},
 	{"annotate", cmd_annotate, "Show a function's source and instructions, with their samples", annotate_page},
 	{"script", cmd_script, "Print every sample of a recording", script_page},
+	{"export", cmd_export, "Write a recording as one file that stands alone", export_page},
+	{"inject", cmd_inject, "Add build-ids, names or call chains to a recording or stream", inject_page},
+	{"archive", cmd_archive, "Pack or unpack the files that a recording needs", archive_page},
+	{"buildid-cache", cmd_buildid_cache, "Manage the cache of sampled files", buildid_cache_page},
 	{"evlist", cmd_evlist, "List the events of a recording", evlist_page},
 	{"buildid-list", cmd_buildid_list, "List the build-ids of the files in a recording", buildid_list_page},
 	{"help", cmd_help, "Show a command's manual", help_page},

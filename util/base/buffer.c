@@ -70,3 +70,13 @@ char *buffer_string(struct buffer *buffer)
 	*buffer_room(buffer, 1) = '\0';
 	return buffer->at;
 }
+
+void buffer_add_varint(struct buffer *buffer, u64 value)
+{
+	u8 *start = (u8 *)buffer_room(buffer, 10), *at = start;
+
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (u8)value | 0x80;
+	*at++ = (u8)value;
+	buffer->size += (size_t)(at - start);
+}

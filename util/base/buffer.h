@@ -64,3 +64,18 @@ void buffer_add_hex(struct buffer *buffer, u64 value, int width, char fill);
 
 /* The contents with a NUL after them; still owned by the buffer. */
 char *buffer_string(struct buffer *buffer);
+
+/* With its NUL. */
+static inline void buffer_add_terminated(struct buffer *buffer, const char *string)
+{
+	buffer_add(buffer, string, strlen(string) + 1);
+}
+
+/* Seven bits a byte, lowest first. */
+void buffer_add_varint(struct buffer *buffer, u64 value);
+
+/* For a difference, which may be below zero: the sign goes in the lowest bit. */
+static inline void buffer_add_signed_varint(struct buffer *buffer, u64 difference)
+{
+	buffer_add_varint(buffer, difference << 1 ^ (u64)((s64)difference >> 63));
+}

@@ -1,5 +1,7 @@
 #include "base/compress.h"
 
+#include "base/error.h"
+
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -61,6 +63,22 @@ bool decompress_file(struct buffer *out, const void *packed, size_t size, size_t
 	if (memcmp(packed, "\x28\xb5\x2f\xfd", 4) == 0)
 		return from_zstd(out, packed, size, limit);
 	return memcmp(packed, "\x1f\x8b", 2) == 0 && from_gzip(out, packed, size, limit);
+}
+
+void compress_zstd(struct buffer *out, const void *bytes, size_t size, int level)
+{
+	ZSTD_CCtx *context = ZSTD_createCCtx();
+	size_t room = ZSTD_compressBound(size);
+
+	if (!context)
+		die("out of memory");
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_checksumFlag, 1);
+	size = ZSTD_compress2(context, buffer_room(out, room), room, bytes, size);
+	if (ZSTD_isError(size))
+		die("cannot compress: %s", ZSTD_getErrorName(size));
+	out->size += size;
+	ZSTD_freeCCtx(context);
 }
 
 bool inflate_exactly(void *out, size_t out_size, const void *packed, size_t size)

@@ -56,6 +56,29 @@ DEFINE_CURSOR_READ(16)
 DEFINE_CURSOR_READ(32)
 DEFINE_CURSOR_READ(64)
 
+/* See buffer_add_varint(). */
+static inline u64 cursor_varint(struct cursor *cursor)
+{
+	u64 value = 0;
+
+	for (int shift = 0; shift < 64; shift += 7) {
+		u8 byte = cursor_u8(cursor);
+
+		value |= (u64)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	cursor->overrun = true;
+	return 0;
+}
+
+static inline u64 cursor_signed_varint(struct cursor *cursor)
+{
+	u64 value = cursor_varint(cursor);
+
+	return value >> 1 ^ (0 - (value & 1));
+}
+
 /* A NUL-terminated string in a field of `size` bytes; "" and an overrun when it has no end. */
 static inline const char *cursor_string_field(struct cursor *cursor, u64 size)
 {

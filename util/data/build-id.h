@@ -14,6 +14,8 @@ struct build_id_text {
 };
 
 struct build_id build_id_from(const void *bytes, size_t size);
+/* The whole text must be hex, of two to 20 bytes. */
+bool build_id_parse(const char *hex, struct build_id *id);
 struct build_id_text build_id_text(const struct build_id *id);
 
 /* Ignores the sizes, because old recordings pad every id with zeros. An empty id matches nothing. */

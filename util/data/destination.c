@@ -50,9 +50,15 @@ int destination_open(struct destination *destination, const char *path)
 			return open_in_place(destination, &status);
 	}
 
-	char *temporary = string_format("%.*s.perf-XXXXXX", (int)(path_basename(path) - path), path);
+	AUTO_FREE char *folder = string_format("%.*s.", (int)(path_basename(path) - path), path);
+	char *temporary = string_format("%sperf-XXXXXX", folder);
 
-	destination->fd = *path_basename(path) ? mkostemp(temporary, O_CLOEXEC) : (errno = EISDIR, -1);
+	/* A file with no name cannot be left behind, however we die; but not every file system has those. */
+	destination->fd =
+		*path_basename(path) ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : (errno = EISDIR, -1);
+	destination->nameless = destination->fd >= 0;
+	if (destination->fd < 0 && errno == EOPNOTSUPP)
+		destination->fd = mkostemp(temporary, O_CLOEXEC);
 	if (destination->fd < 0) {
 		error("cannot create '%s': %s; choose another place with -o", path, strerror(errno));
 		free(temporary);
@@ -88,6 +94,16 @@ static int keep_as_old(const char *path)
 	return rename(path, old);
 }
 
+static int give_name(const struct destination *destination)
+{
+	AUTO_FREE char *source = string_format("/proc/self/fd/%d", destination->fd);
+	AUTO_CLOSE int placeholder = mkostemp(destination->temporary, O_CLOEXEC);
+
+	return placeholder < 0 || unlink(destination->temporary) ?
+		       -1 :
+		       linkat(AT_FDCWD, source, AT_FDCWD, destination->temporary, AT_SYMLINK_FOLLOW);
+}
+
 int destination_publish(struct destination *destination)
 {
 	char *temporary = destination->temporary;
@@ -95,7 +111,10 @@ int destination_publish(struct destination *destination)
 
 	if (!temporary)
 		return 0;
-	if (keep_as_old(destination->path) || rename(temporary, destination->path))
+	if (destination->nameless && give_name(destination))
+		status =
+			error("cannot create %s: %s; choose another place with -o", destination->path, strerror(errno));
+	else if (keep_as_old(destination->path) || rename(temporary, destination->path))
 		status = error("cannot replace %s: %s; the recording is being written to %s", destination->path,
 			       strerror(errno), temporary);
 	destination->temporary = NULL;
@@ -105,7 +124,7 @@ int destination_publish(struct destination *destination)
 
 void destination_close(struct destination *destination)
 {
-	if (destination->temporary)
+	if (destination->temporary && !destination->nameless)
 		unlink(destination->temporary);
 	free(destination->temporary);
 	cleanup_close(&destination->fd);

@@ -7,6 +7,7 @@ struct destination {
 	int fd;
 	bool stream;	  /* standard output */
 	const char *path; /* as the user gave it */
+	bool nameless;	  /* it does not have even that name yet */
 	char *temporary;  /* the file's name until it is published */
 };
 

@@ -1,5 +1,6 @@
 #include "data/features.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 static const char *const names[FEATURES_KNOWN] = {
@@ -36,6 +37,8 @@ bool feature_read_build_id(struct recording *recording, struct cursor *cursor)
 			 .id = build_id_from(id, misc & MISC_BUILD_ID_SIZE ? id[BUILD_ID_MAX_SIZE] : BUILD_ID_MAX_SIZE),
 			 .cpumode = misc & PERF_RECORD_MISC_CPUMODE_MASK,
 		 });
+	verbose("build id event received for %s: %s [%d]", path,
+		build_id_text(&vec_last(&recording->build_ids)->id).hex, vec_last(&recording->build_ids)->id.size);
 	return true;
 }
 
@@ -113,12 +116,13 @@ bool feature_apply(struct recording *recording, enum feature feature)
 
 static void describe_events(struct recording *recording)
 {
+	u32 attr_size = recording_attr_size(recording);
 	AUTO_BUFFER body = {0};
 
 	buffer_add_u32(&body, (u32)recording->events.count);
-	buffer_add_u32(&body, ATTR_WRITTEN_SIZE);
+	buffer_add_u32(&body, attr_size);
 	vec_each (event, &recording->events) {
-		buffer_add(&body, (*event)->attr_bytes, ATTR_WRITTEN_SIZE);
+		buffer_add(&body, (*event)->attr_bytes, attr_size);
 		buffer_add_u32(&body, (u32)(*event)->ids.count);
 		feature_add_string(&body, (*event)->name);
 		buffer_add(&body, (*event)->ids.at, (*event)->ids.count * sizeof(u64));
@@ -144,23 +148,27 @@ static void describe_groups(struct recording *recording)
 		recording_set_feature(recording, FEATURE_GROUP_DESC, body.at, body.size);
 }
 
+void build_id_record_build(struct buffer *out, const struct recorded_build_id *entry, u32 type)
+{
+	size_t length = strnlen(entry->path, 16 * KIB);
+	/* In a stream a record's size must be a multiple of 8; in the table upstream pads the path alone. */
+	size_t size = type ? ALIGN_UP(sizeof(struct build_id_record) + length + 1, 8) :
+			     sizeof(struct build_id_record) + ALIGN_UP(length + 1, 64);
+	struct build_id_record fixed = {
+		{type, (u16)(entry->cpumode | MISC_BUILD_ID_SIZE), (u16)size}, -1, .id_size = entry->id.size};
+
+	memcpy(fixed.id, entry->id.bytes, sizeof(fixed.id));
+	buffer_add(out, &fixed, sizeof(fixed));
+	buffer_add(out, entry->path, length);
+	buffer_add_repeated(out, '\0', (ptrdiff_t)(size - sizeof(fixed) - length));
+}
+
 static void describe_build_ids(struct recording *recording)
 {
 	AUTO_BUFFER body = {0};
 
-	vec_each (entry, &recording->build_ids) {
-		size_t length = strlen(entry->path), padded = ALIGN_UP(length + 1, 64);
-		struct build_id_record fixed = {
-			.header = {0, (u16)(entry->cpumode | MISC_BUILD_ID_SIZE), (u16)(sizeof(fixed) + padded)},
-			.machine_pid = -1,
-			.id_size = entry->id.size,
-		};
-
-		memcpy(fixed.id, entry->id.bytes, sizeof(fixed.id));
-		buffer_add(&body, &fixed, sizeof(fixed));
-		buffer_add(&body, entry->path, length);
-		buffer_add_repeated(&body, '\0', (ptrdiff_t)(padded - length));
-	}
+	vec_each (entry, &recording->build_ids)
+		build_id_record_build(&body, entry, 0);
 	if (body.size)
 		recording_set_feature(recording, FEATURE_BUILD_ID, body.at, body.size);
 }

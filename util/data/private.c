@@ -10,6 +10,9 @@ static const struct {
 	[PRIVATE_TRACKING_LOST] = {1, sizeof(struct private_tracking_lost)},
 	[PRIVATE_KERNEL_BUILD_ID] = {1, sizeof(struct private_kernel_build_id)},
 	[PRIVATE_MODULE_SECTIONS] = {1, sizeof(struct private_module_sections)},
+	[PRIVATE_OBJECT] = {1, sizeof(struct private_object)},
+	[PRIVATE_NAMES] = {1, 0},
+	[PRIVATE_DETAILS] = {1, sizeof(u32)},
 };
 
 const struct private_record *private_record_from(const struct record_header *header)

@@ -26,6 +26,9 @@ enum private_type {
 	PRIVATE_TRACKING_LOST,
 	PRIVATE_KERNEL_BUILD_ID,
 	PRIVATE_MODULE_SECTIONS,
+	PRIVATE_OBJECT,
+	PRIVATE_NAMES,
+	PRIVATE_DETAILS,
 	PRIVATE_TYPES,
 };
 
@@ -52,6 +55,19 @@ struct PACKED private_kernel_build_id {
 /* Where the sections of the module at `start` are. Each that follows is a u64 address and a NUL-terminated name. */
 struct PACKED private_module_sections {
 	u64 start;
+};
+
+/* Gives a number to whatever is mapped at this address now, for the names and details that speak of it. */
+struct PACKED private_object {
+	u64 address;
+	s32 pid;
+	u32 number;
+	u8 cpumode;
+};
+
+/* The last record of all. Those before it that a reader of a file should take first are this many bytes. */
+struct PACKED private_end {
+	u64 closing_size;
 };
 
 /* NULL unless this is a whole private record. */

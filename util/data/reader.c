@@ -36,6 +36,8 @@ struct reader {
 	bool expects_end, saw_end;
 	struct skipped unknown, rejected;
 	struct buffer tracing_data;
+	bool keeps_traces;
+	struct buffer trace; /* an AUXTRACE record, and as much of its payload as has come */
 };
 
 static void note_skipped(struct skipped *skipped, u64 offset)
@@ -114,8 +116,11 @@ static bool apply_user_record(struct reader *reader, struct stream *stream, cons
 		stream_skip(stream, cursor_u32(&body), &reader->tracing_data);
 		return true;
 	case RECORD_AUXTRACE:
-		stream_skip(stream, cursor_u64(&body), NULL);
-		return true;
+		number = cursor_u64(&body);
+		if (reader->keeps_traces && number <= MAX_HELD_BYTES)
+			buffer_add(&reader->trace, record->header, record->header->size);
+		stream_skip(stream, number, reader->trace.size ? &reader->trace : NULL);
+		return !reader->keeps_traces || reader->trace.size;
 	case RECORD_HEADER_BUILD_ID:
 		return apply_build_id(&reader->recording, record->header);
 	case RECORD_HEADER_FEATURE:
@@ -155,10 +160,22 @@ static void end_preamble(struct reader *reader)
 			reader->layout.damaged_feature = (int)feature;
 }
 
-static void take_record(struct reader *reader, struct part *part, struct record_header *header)
+static void queue_whole_trace(struct reader *reader, const struct stream *stream)
+{
+	if (likely(!reader->trace.size) || stream->current->skip)
+		return;
+
+	struct block *block = block_new(reader->trace.size);
+
+	order_push(&reader->order,
+		   &(struct record){.header = memcpy(block->bytes, reader->trace.at, reader->trace.size)}, block);
+	order_close_block(&reader->order, block);
+	reader->trace.size = 0;
+}
+
+static void take_record(struct reader *reader, struct part *part, struct record_header *header, struct block *block)
 {
 	struct stream *stream = &part->stream;
-	struct block *block = stream->current->block;
 	u32 type = header->type;
 	struct record record;
 
@@ -182,7 +199,8 @@ static void take_record(struct reader *reader, struct part *part, struct record_
 	    (type == PERF_RECORD_SAMPLE || type == RECORD_FINISHED_ROUND || type == RECORD_FINISHED_INIT))
 		end_preamble(reader);
 	part->newest = MAX(part->newest, record.time);
-	order_push(&reader->order, &record, block);
+	if (likely(!reader->trace.size))
+		order_push(&reader->order, &record, block);
 }
 
 /* The unfinished part that lags furthest behind. */
@@ -219,8 +237,11 @@ static bool pump(struct reader *reader)
 	u64 before = part->stream.read_offset;
 
 	stream_fill(&part->stream);
-	for (struct record_header *header; (header = stream_next(&part->stream));)
-		take_record(reader, part, header);
+	for (struct record_header *header; (header = stream_next(&part->stream));) {
+		queue_whole_trace(reader, &part->stream);
+		take_record(reader, part, header, part->stream.current->block);
+	}
+	queue_whole_trace(reader, &part->stream);
 	reader->read_bytes += part->stream.read_offset - before;
 	progress_update(reader->progress, "Reading", reader->read_bytes, reader->total_bytes);
 	return true;
@@ -271,6 +292,40 @@ static int add_folder_parts(struct reader *reader, const char *first_path)
 	return 0;
 }
 
+/* What a recorder learns last, such as Java's names, is needed from the first sample on; so it is read first. */
+static void read_closing_records(struct reader *reader)
+{
+	struct part *part = reader->parts.at;
+	struct PACKED {
+		struct private_record envelope;
+		struct private_end end;
+	} last;
+	u64 room = reader->layout.header.data.size - sizeof(last);
+
+	if (reader->layout.header.data.size < sizeof(last) || reader->recording.foreign ||
+	    !read_exactly(part->stream.fd, &last, sizeof(last), part->stream.end - sizeof(last)) ||
+	    last.envelope.header.size != sizeof(last) || !private_payload(&last.envelope.header, PRIVATE_END) ||
+	    !last.end.closing_size || last.end.closing_size > MIN(room, MAX_HELD_BYTES))
+		return;
+
+	struct block *block = block_new(last.end.closing_size + sizeof(last));
+	u64 start = part->stream.end - block->capacity;
+	bool whole = read_exactly(part->stream.fd, block->bytes, block->capacity, start);
+
+	for (struct cursor rest = cursor_over(block->bytes, block->capacity); whole && rest.left;) {
+		const struct record_header *header = cursor_take(&rest, sizeof(*header));
+
+		whole = header && header->type == RECORD_EVENT_UPDATE && header->size >= sizeof(*header) &&
+			cursor_take(&rest, header->size - sizeof(*header));
+	}
+	records_each (header, block->bytes, whole ? block->capacity : 0) {
+		part->stream.record_offset = start + (u64)((char *)header - block->bytes);
+		take_record(reader, part, header, block);
+	}
+	part->stream.end = whole ? start : part->stream.end;
+	order_close_block(&reader->order, block);
+}
+
 static int open_file(const char *path, bool force)
 {
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -312,6 +367,7 @@ static int open_parts(struct reader *reader, const struct input_options *options
 		return -1;
 	fcntl(fd, F_SETPIPE_SZ, MIB);
 	add_part(reader, take_fd(&fd), first, reader->layout.header.data.offset, reader->layout.data_end);
+	read_closing_records(reader);
 	/* `record --kcore` also makes a folder, but one with no further parts. */
 	if (reader->layout.header.features[0] & BIT(FEATURE_DIR_FORMAT))
 		return add_folder_parts(reader, first);
@@ -323,9 +379,13 @@ struct reader *reader_open(const struct input_options *options, struct progress 
 	struct reader *reader = NEW(struct reader);
 
 	reader->progress = progress;
+	reader->keeps_traces = options->keeps_traces;
 	if (open_parts(reader, options) == 0) {
 		while ((reader->layout.pipe || reader->layout.unfinished) && !reader->past_preamble && pump(reader))
 			;
+		/* Our start record is among the first. */
+		if (!reader->read_bytes)
+			pump(reader);
 		if (!reader->past_preamble)
 			end_preamble(reader);
 		if (reader->recording.events.count)
@@ -405,6 +465,28 @@ const struct file_layout *reader_layout(const struct reader *reader)
 	return &reader->layout;
 }
 
+bool reader_reads_path(const struct reader *reader, const char *path)
+{
+	AUTO_FREE char *old = string_format("%s.old", path);
+	AUTO_FREE char *inside = string_format("%s/data", path);
+	/* A file that is replaced pushes its predecessor out. */
+	const char *paths[] = {path, inside, access(path, F_OK) ? path : old};
+	struct stat input, output;
+
+	vec_each (part, &reader->parts)
+		for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
+			if ((string_equal(path, "-") ? fstat(STDOUT_FILENO, &output) : stat(paths[i], &output)) == 0 &&
+			    fstat(part->stream.fd, &input) == 0 && S_ISREG(input.st_mode) &&
+			    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+				return true;
+	return false;
+}
+
+bool reader_is_ours(const struct reader *reader)
+{
+	return reader->expects_end;
+}
+
 const char *reader_name(const struct reader *reader)
 {
 	return reader->name;
@@ -422,5 +504,6 @@ void reader_free(struct reader *reader)
 	order_release(&reader->order);
 	recording_release(&reader->recording);
 	buffer_release(&reader->tracing_data);
+	buffer_release(&reader->trace);
 	free(reader);
 }

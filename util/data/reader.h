@@ -6,8 +6,9 @@
 #include "data/record.h"
 
 struct input_options {
-	const char *path; /* "-" is standard input; NULL is perf.data, or standard input if that is a pipe */
-	bool force;	  /* read a file that belongs to another user */
+	const char *path;  /* "-" is standard input; NULL is perf.data, or standard input if that is a pipe */
+	bool keeps_traces; /* an AUXTRACE record is followed in memory by its payload, as in the file */
+	bool force;	   /* read a file that belongs to another user */
 };
 
 struct reader;
@@ -18,6 +19,10 @@ void reader_free(struct reader *reader);
 
 struct recording *reader_recording(struct reader *reader);
 const struct file_layout *reader_layout(const struct reader *reader);
+/* Whether writing to `path` would replace what is being read. */
+bool reader_reads_path(const struct reader *reader, const char *path);
+/* Whether we wrote it, rather than upstream. */
+bool reader_is_ours(const struct reader *reader);
 /* For messages. */
 const char *reader_name(const struct reader *reader);
 

@@ -46,6 +46,9 @@ void recording_copy_events(struct recording *to, const struct recording *from)
 		event->group_name = original->group_name ? arena_strdup(&to->arena, original->group_name) : NULL;
 		vec_each (id, &original->ids)
 			recording_add_id(to, event, *id);
+		/* Our own records must name an event, and old recordings give theirs no ids. */
+		if (!event->ids.count)
+			recording_add_id(to, event, UINT32_MAX + (u64)event->index);
 	}
 }
 
@@ -57,6 +60,14 @@ void recording_name_event(struct recording *recording, struct event *event, cons
 void recording_set_feature(struct recording *recording, unsigned feature, const void *body, size_t size)
 {
 	recording->features[feature] = (struct feature_body){arena_copy(&recording->arena, body, size), size};
+}
+
+void recording_set_feature_string(struct recording *recording, enum feature feature, const char *string)
+{
+	AUTO_BUFFER body = {0};
+
+	feature_add_string(&body, string);
+	recording_set_feature(recording, feature, body.at, body.size);
 }
 
 struct cursor recording_feature(const struct recording *recording, enum feature feature)
@@ -87,4 +98,14 @@ void feature_add_string(struct buffer *body, const char *string)
 	buffer_add_u32(body, (u32)size);
 	buffer_add(body, string, length);
 	buffer_add_repeated(body, '\0', (ptrdiff_t)(size - length));
+}
+
+u32 recording_attr_size(const struct recording *recording)
+{
+	u32 size = ATTR_WRITTEN_SIZE;
+
+	vec_each (event, &recording->events)
+		for (u32 i = size; i < ATTR_MAX_SIZE; i++)
+			size = (*event)->attr_bytes[i] ? ALIGN_UP(i + 1, 8) : size;
+	return size;
 }

@@ -61,6 +61,7 @@ static inline struct event *recording_find_event(const struct recording *recordi
 
 /* Copies the body. */
 void recording_set_feature(struct recording *recording, unsigned feature, const void *body, size_t size);
+void recording_set_feature_string(struct recording *recording, enum feature feature, const char *string);
 /* A cursor that is overrun at once when the feature is absent. */
 struct cursor recording_feature(const struct recording *recording, enum feature feature);
 /* A feature that is one string; "" when it is absent. */
@@ -80,3 +81,6 @@ static inline bool event_is_dummy(const struct event *event)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }
+
+/* The size that all the attrs are written with: ATTR_WRITTEN_SIZE, unless one uses a later field. */
+u32 recording_attr_size(const struct recording *recording);

@@ -1,11 +1,22 @@
 #include "data/writer.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "data/features.h"
 #include "data/private.h"
 
 /* Upstream expands each compressed payload into a buffer of the size that the feature states. */
 #define EXPANDED_LIMIT (512 * KIB)
+
+int writer_set_level(const struct option *option, const char *argument, bool negated)
+{
+	u64 *level = option->value;
+
+	*level = !negated;
+	if (argument && (!parse_u64(argument, 10, level) || *level > (u64)ZSTD_maxCLevel()))
+		return option_error(option, "takes a level from 0 to %d, not '%s'", ZSTD_maxCLevel(), argument);
+	return 0;
+}
 
 static int update_header(struct writer *writer)
 {
@@ -66,22 +77,38 @@ static void add_feature_record(struct buffer *out, const struct recording *recor
 		record_build(out, fixed.at, fixed.size, NULL, NULL, NULL);
 }
 
+static void add_tracing_data(struct buffer *out, const struct recording *recording)
+{
+	const struct feature_body *body = &recording->features[FEATURE_TRACING_DATA];
+	const struct PACKED {
+		struct record_header header;
+		u32 size, padding;
+	} record = {{RECORD_HEADER_TRACING_DATA, 0, sizeof(record)}, (u32)ALIGN_UP(body->size, 8), 0};
+
+	if (!body->bytes)
+		return;
+	buffer_add(out, &record, sizeof(record));
+	buffer_add(out, body->bytes, body->size);
+	buffer_add_repeated(out, '\0', (ptrdiff_t)(record.size - body->size));
+}
+
 /* No feature above 31 and no end marker: each upstream version rejects some other version's. */
 static void add_stream_preamble(struct buffer *out, const struct recording *recording)
 {
 	buffer_add_u64(out, FILE_MAGIC);
 	buffer_add_u64(out, PIPE_HEADER_SIZE);
 	vec_each (event, &recording->events) {
-		size_t fixed = sizeof(struct record_header) + ATTR_WRITTEN_SIZE;
+		size_t fixed = sizeof(struct record_header) + (*event)->attr.size;
 		size_t ids = MIN((*event)->ids.count * sizeof(u64), RECORD_MAX_ALIGNED_SIZE - fixed);
 		struct record_header header = {RECORD_HEADER_ATTR, 0, (u16)(fixed + ids)};
 
 		buffer_add(out, &header, sizeof(header));
-		buffer_add(out, (*event)->attr_bytes, ATTR_WRITTEN_SIZE);
+		buffer_add(out, (*event)->attr_bytes, (*event)->attr.size);
 		buffer_add(out, (*event)->ids.at, ids);
 	}
 	for (enum feature feature = FEATURE_HOSTNAME; feature < FEATURES_KNOWN; feature++)
 		add_feature_record(out, recording, feature);
+	add_tracing_data(out, recording);
 }
 
 static void add_file_preamble(struct buffer *out, const struct recording *recording, struct file_header *header)
@@ -94,7 +121,7 @@ static void add_file_preamble(struct buffer *out, const struct recording *record
 	header->attrs.offset = out->size;
 	vec_each (event, &recording->events) {
 		ids = (struct file_section){ids.offset + ids.size, (*event)->ids.count * sizeof(u64)};
-		buffer_add(out, (*event)->attr_bytes, ATTR_WRITTEN_SIZE);
+		buffer_add(out, (*event)->attr_bytes, (*event)->attr.size);
 		buffer_add(out, &ids, sizeof(ids));
 	}
 	header->attrs.size = out->size - header->attrs.offset;
@@ -113,13 +140,16 @@ int writer_start(struct writer *writer, struct destination *destination, struct 
 	*writer = (struct writer){
 		.destination = destination,
 		.recording = recording,
-		.header = {FILE_MAGIC, sizeof(struct file_header), ATTR_WRITTEN_SIZE + sizeof(struct file_section)},
+		.header = {FILE_MAGIC, sizeof(struct file_header),
+			   recording_attr_size(recording) + sizeof(struct file_section)},
 		.zstd = level ? ZSTD_createCStream() : NULL,
 	};
 	if (writer->zstd) {
 		ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, level);
 		describe_compression(recording, level, 0);
 	}
+	vec_each (event, &recording->events)
+		(*event)->attr.size = recording_attr_size(recording);
 	features_describe(recording);
 	if (destination->stream)
 		add_stream_preamble(&writer->pending, recording);
@@ -157,20 +187,42 @@ static void compress(struct writer *writer, const char *bytes, size_t size)
 	}
 }
 
+void writer_add_aligned(struct writer *writer, const struct record_header *header)
+{
+	/* A kernel record ends in its trailer, so only the others can be padded. */
+	if (header->size % 8 && header->type >= RECORD_USER_START && header->size < RECORD_MAX_ALIGNED_SIZE)
+		record_build(&writer->pending, header, header->size, NULL, NULL, NULL);
+	else
+		writer_add(writer, header);
+}
+
+int writer_write_plain(struct writer *writer, const void *bytes, size_t size)
+{
+	if (write_bytes(writer, &(struct buffer){(char *)bytes, size, size}))
+		return -1;
+	writer->header.data.size = writer->size - writer->header.data.offset;
+	return update_header(writer);
+}
+
+static void pack(struct writer *writer, struct buffer *records)
+{
+	for (size_t done = 0; done < records->size; done += EXPANDED_LIMIT)
+		compress(writer, records->at + done, MIN(records->size - done, EXPANDED_LIMIT));
+	writer->unpacked_size += records->size;
+	records->size = 0;
+}
+
 int writer_flush(struct writer *writer)
 {
 	static const struct record_header round = {RECORD_FINISHED_ROUND, 0, sizeof(round)};
-	struct buffer *records = &writer->pending;
+	struct buffer *records = writer->zstd ? &writer->packed : &writer->pending;
 
-	if (!records->size)
+	if (writer->ahead.size)
+		write_records(writer, &writer->ahead);
+	if (!writer->pending.size)
 		return writer->failure ? -1 : 0;
-	if (writer->zstd) {
-		for (size_t done = 0; done < records->size; done += EXPANDED_LIMIT)
-			compress(writer, records->at + done, MIN(records->size - done, EXPANDED_LIMIT));
-		writer->unpacked_size += records->size;
-		records->size = 0;
-		records = &writer->packed;
-	}
+	if (writer->zstd)
+		pack(writer, &writer->pending);
 	buffer_add(records, &round, sizeof(round));
 	return write_records(writer, records);
 }
@@ -200,10 +252,11 @@ static int write_features(struct writer *writer)
 
 int writer_finish(struct writer *writer)
 {
+	struct private_end end = {writer->closing.size};
 	struct cursor compression = recording_feature(writer->recording, FEATURE_COMPRESSED);
 
-	private_record_build(&writer->pending, writer->recording, PRIVATE_END, 0, NULL, 0);
-	if (writer_flush(writer))
+	private_record_build(&writer->closing, writer->recording, PRIVATE_END, 0, &end, sizeof(end));
+	if (writer_flush(writer) || write_records(writer, &writer->closing))
 		return -1;
 	if (writer->destination->stream)
 		return 0;
@@ -217,6 +270,8 @@ int writer_finish(struct writer *writer)
 void writer_release(struct writer *writer)
 {
 	buffer_release(&writer->pending);
+	buffer_release(&writer->ahead);
+	buffer_release(&writer->closing);
 	buffer_release(&writer->packed);
 	ZSTD_freeCStream(writer->zstd);
 }

@@ -4,16 +4,26 @@
  */
 #pragma once
 
+#include "base/options.h"
 #include "data/destination.h"
 #include "data/record.h"
 
 #include <zstd.h>
+
+option_setter writer_set_level;
+
+/* clang-format off */
+#define COMPRESSION_OPTION(level) \
+	{'z', "compression-level", ARGUMENT_ATTACHED, "n", "compress with zstd, at level n (1)", writer_set_level, OPTION_TARGET(u64, level)}
+/* clang-format on */
 
 struct writer {
 	struct destination *destination;
 	struct recording *recording;
 	struct file_header header;
 	struct buffer pending; /* whole records; callers may append to it */
+	struct buffer ahead;   /* more of them, which the next flush puts before the pending ones */
+	struct buffer closing; /* those that end the recording, but that the reader of a file takes first */
 	struct buffer packed;
 	ZSTD_CStream *zstd;
 	u64 size;	   /* bytes written */
@@ -28,6 +38,11 @@ static inline void writer_add(struct writer *writer, const struct record_header 
 {
 	buffer_add(&writer->pending, header, header->size);
 }
+
+/* For a record from elsewhere, whose size may not be a multiple of 8. */
+void writer_add_aligned(struct writer *writer, const struct record_header *header);
+/* Writes a record and the payload that follows it, at once and without compression. */
+int writer_write_plain(struct writer *writer, const void *bytes, size_t size);
 
 /* Writes what is pending, if anything, as one round. */
 int writer_flush(struct writer *writer);

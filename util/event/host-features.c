@@ -5,14 +5,6 @@
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
 
-static void set_string(struct recording *recording, enum feature feature, const char *string)
-{
-	AUTO_BUFFER body = {0};
-
-	feature_add_string(&body, string);
-	recording_set_feature(recording, feature, body.at, body.size);
-}
-
 static void add_cpu_description(struct recording *recording)
 {
 	AUTO_CLOSE int fd = open_regular("/proc/cpuinfo");
@@ -22,7 +14,7 @@ static void add_cpu_description(struct recording *recording)
 
 	if (name) {
 		*strchrnul(name, '\n') = '\0';
-		set_string(recording, FEATURE_CPUDESC, name + strlen(": "));
+		recording_set_feature_string(recording, FEATURE_CPUDESC, name + strlen(": "));
 	}
 }
 
@@ -61,10 +53,10 @@ void host_features_add(struct recording *recording, char *const *arguments, cloc
 	struct utsname system = {0};
 
 	uname(&system);
-	set_string(recording, FEATURE_HOSTNAME, system.nodename);
-	set_string(recording, FEATURE_OSRELEASE, system.release);
-	set_string(recording, FEATURE_VERSION, PERF_VERSION);
-	set_string(recording, FEATURE_ARCH, system.machine);
+	recording_set_feature_string(recording, FEATURE_HOSTNAME, system.nodename);
+	recording_set_feature_string(recording, FEATURE_OSRELEASE, system.release);
+	recording_set_feature_string(recording, FEATURE_VERSION, PERF_VERSION);
+	recording_set_feature_string(recording, FEATURE_ARCH, system.machine);
 	recording_set_feature(recording, FEATURE_NRCPUS, cpus, sizeof(cpus));
 	recording_set_feature(recording, FEATURE_TOTAL_MEM, &memory_kib, sizeof(memory_kib));
 	add_cpu_description(recording);

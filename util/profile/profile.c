@@ -206,7 +206,7 @@ static void note_stripped_files(const struct profile *profile)
 		const struct frame *frame = &profile->replay->frames.table.at[row->key.frame];
 
 		total += row->weight.samples;
-		if (frame->symbol && frame->symbol->unnamed && frame->dso->kind == DSO_FILE)
+		if (frame->symbol ? frame->symbol->unnamed && frame->dso->kind == DSO_FILE : frame->dso->jit != NULL)
 			unnamed.at[frame->dso->id] += row->weight.samples;
 	}
 	vec_each (dso, &dsos->all)

@@ -34,7 +34,20 @@ struct builder {
 	struct sites *sites;
 	const struct filter *filter;
 	bool with_lines;
+	struct interner generated_names;
+	VEC(struct symbol *) generated; /* by name */
 };
+
+/* A runtime compiles a function again and again. All that have one name count as the first. */
+static struct symbol *first_of_its_name(struct builder *builder, struct symbol *symbol)
+{
+	AUTO_FREE char *key = string_format("%u %s", symbol->dso->id, symbol->linkage_name);
+	u32 id = intern(&builder->generated_names, key, strlen(key));
+
+	if (id >= builder->generated.count)
+		vec_push(&builder->generated, symbol);
+	return builder->generated.at[id];
+}
 
 static u32 site_for(const struct builder *builder, const struct frame *frame, struct site_key key, u32 function)
 {
@@ -52,10 +65,12 @@ static u32 site_for(const struct builder *builder, const struct frame *frame, st
 }
 
 /* Adds the site of the function that `call` inlined, or of the frame's own, after those of its callers. */
-static void add_sites(const struct builder *builder, const struct frame *frame, const struct inlined_call *call,
+static void add_sites(struct builder *builder, const struct frame *frame, const struct inlined_call *call,
 		      struct source_place place)
 {
-	struct symbol *symbol = call ? call->function : frame->symbol;
+	struct symbol *symbol = call				 ? call->function :
+				frame->symbol && frame->dso->jit ? first_of_its_name(builder, frame->symbol) :
+								   frame->symbol;
 	struct site_key key = {symbol, symbol ? 0 : frame->key.offset, frame->dso->id, NO_FILE};
 
 	if (call)
@@ -74,7 +89,7 @@ static void add_sites(const struct builder *builder, const struct frame *frame, 
 
 void sites_build(struct sites *sites, struct frames *frames, const struct filter *filter, struct progress *progress)
 {
-	const struct builder builder = {sites, filter, frames->details & WITH_LINES};
+	struct builder builder = {sites, filter, frames->details & WITH_LINES};
 
 	frames_name_all(frames, progress);
 	vec_push(&sites->frame_start, 0);
@@ -82,6 +97,8 @@ void sites_build(struct sites *sites, struct frames *frames, const struct filter
 		add_sites(&builder, frame, frame->inlined, frame->place);
 		vec_push(&sites->frame_start, (u32)sites->of_frames.count);
 	}
+	interner_release(&builder.generated_names);
+	vec_release(&builder.generated);
 	spell_out_lookalikes(sites);
 	for (u32 file = 0; file < sites->files.files.count; file++)
 		file_labels_get(&sites->files, file);

@@ -187,6 +187,8 @@ void identify_record(void *context, const struct record_header *header, struct b
 				     sizeof(lost));
 		return;
 	}
+	if (identifier->jit)
+		jit_watch_see(identifier->jit, &record);
 	if (header->type == PERF_RECORD_MMAP2 && record_cpumode(header) == PERF_RECORD_MISC_USER && identifier->keeper)
 		id = identify_mapping(identifier, &record, out);
 	buffer_add(out, header, header->size);

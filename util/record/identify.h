@@ -5,6 +5,7 @@
 #pragma once
 
 #include "data/record.h"
+#include "record/jit-watch.h"
 #include "record/keeper.h"
 
 #include <pthread.h>
@@ -13,6 +14,7 @@ struct identifier {
 	const struct recording *recording;
 	struct keeper *keeper; /* NULL leaves mappings as they are */
 	clockid_t clock;
+	struct jit_watch *jit; /* or NULL */
 	bool copies_existing; /* also copy at once what was mapped before the recording; too much for a whole machine */
 	pthread_mutex_t lock;
 	struct build_id vdsos[2]; /* ours, and the 32-bit one */

@@ -98,8 +98,6 @@ static int take_copy(const struct keeper *keeper, struct held *held)
 		errno = ESTALE;
 		return -1;
 	}
-	/* Whether source is newer than its program is judged by this. */
-	futimens(copy, (struct timespec[]){now.st_atim, now.st_mtim});
 	close(held->file.fd);
 	held->file.fd = take_fd(&copy);
 	held->copied = true;
@@ -289,10 +287,28 @@ void keeper_store(struct keeper *keeper, const struct dso *dso)
 
 	struct held *held = held_for_dso(keeper, dso);
 
+	if (held->wanted)
+		return;
 	if (!held->pending)
 		held->kind = dso->kind;
 	held->wanted = true;
 	add_job(keeper, held);
+}
+
+/* The lock must be held. */
+static const struct held *settled(struct keeper *keeper, const struct dso *dso)
+{
+	const struct held *held = held_for_dso(keeper, dso);
+
+	while (held->pending)
+		pthread_cond_wait(&keeper->changed, &keeper->lock);
+	return held;
+}
+
+void keeper_wait(struct keeper *keeper, const struct dso *dso)
+{
+	HOLD(&keeper->lock);
+	settled(keeper, dso);
 }
 
 int keeper_open(void *context, const struct dso *dso)
@@ -301,9 +317,7 @@ int keeper_open(void *context, const struct dso *dso)
 
 	HOLD(&keeper->lock);
 
-	const struct held *held = held_for_dso(keeper, dso);
+	const struct held *held = settled(keeper, dso);
 
-	while (held->pending)
-		pthread_cond_wait(&keeper->changed, &keeper->lock);
 	return held->file.fd < 0 ? -1 : fcntl(held->file.fd, F_DUPFD_CLOEXEC, 0);
 }

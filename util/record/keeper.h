@@ -26,7 +26,9 @@ struct kept_file {
 };
 
 void keeper_hold(struct keeper *keeper, const struct kept_file *file);
-/* Call once for each dso that is hit. */
+/* For each dso that is hit. */
 void keeper_store(struct keeper *keeper, const struct dso *dso);
+/* Until the copier is done with the dso. */
+void keeper_wait(struct keeper *keeper, const struct dso *dso);
 /* For struct dsos's open_held; the context is the keeper. */
 int keeper_open(void *context, const struct dso *dso);

@@ -63,11 +63,8 @@ int kernel_cache_store_module(struct kernel_cache *cache, const struct cache_key
 	const struct symtab *functions = module ? kallsyms_module(cache->running, module->name) : NULL;
 
 	/* Init code is placed apart, and differs from load to load. */
-	for (size_t i = 0; functions && i < functions->entries.count; i++)
-		if (functions->entries.at[i].start - module->start < module->size)
-			buffer_add_format(&text, "%016" PRIx64 " T %s\n",
-					  functions->entries.at[i].start - module->start,
-					  functions->entries.at[i].name);
+	if (functions)
+		kallsyms_add_lines(&text, functions, 0 - module->start, module->size);
 	return text.size ? cache_store_bytes(key, ITEM, text.at, text.size) : 0;
 }
 

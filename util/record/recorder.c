@@ -16,7 +16,9 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#define FLUSH_INTERVAL (100 * NS_PER_MS)
+/* A stream may be watched as it comes. In a file, names compress better in larger batches. */
+#define STREAM_FLUSH_INTERVAL (100 * NS_PER_MS)
+#define FILE_FLUSH_INTERVAL (400 * NS_PER_MS)
 #define FLUSH_BYTES (256 * KIB)
 #define MODULE_CHECK_INTERVAL (40 * NS_PER_MS)
 #define HOLE_WATCH (100 * NS_PER_MS)
@@ -34,6 +36,7 @@ struct recorder {
 	struct writer writer;
 	struct keeper *keeper;
 	struct identifier identifier;
+	struct jit_watch jit;
 	struct scribe scribe;
 	struct live *live;
 	struct summary summary;
@@ -110,7 +113,7 @@ static int open_everything(struct recorder *recorder)
 		return error("-G samples a cgroup on whole CPUs, so it cannot go with -p, -t or -u");
 	if (sampler_open(&recorder->sampler, &recorder->target, &options->events, options->default_event_cgroups))
 		return -1;
-	scribe_describe_events(&recorder->written, &recorder->sampled, !options->no_unwind);
+	transcriber_describe_events(&recorder->written, &recorder->sampled, !options->no_unwind);
 	host_features_add(&recorder->written, options->arguments, options->sampling.clock);
 	if (writer_start(&recorder->writer, &recorder->destination, &recorder->written,
 			 (int)options->compression_level))
@@ -119,8 +122,13 @@ static int open_everything(struct recorder *recorder)
 		recorder->keeper = keeper_new(!options->no_cache, spare_descriptors(&recorder->sampler));
 	identifier_init(&recorder->identifier, &recorder->sampled, recorder->keeper, options->sampling.clock);
 	recorder->identifier.copies_existing = !recorder->target.system_wide && !recorder->target.optional;
-	scribe_init(&recorder->scribe, &recorder->sampled, &recorder->writer, recorder->keeper, &recorder->summary);
-	recorder->scribe.all_build_ids = options->all_build_ids;
+
+	bool embeds = recorder->keeper && !options->no_symbols;
+
+	recorder->identifier.jit = embeds ? &recorder->jit : NULL;
+	scribe_init(&recorder->scribe,
+		    &(struct scribe_setup){&recorder->sampled, &recorder->writer, recorder->keeper, &recorder->jit,
+					   &recorder->summary, embeds, options->all_build_ids});
 	recorder->live = live_start(&recorder->sampler, identify_record, &recorder->identifier);
 	return recorder->live ? 0 : -1;
 }
@@ -196,7 +204,7 @@ static void write_ready(struct recorder *recorder)
 	for (const struct record *record; !recorder->writer.failure && (record = live_next(recorder->live));) {
 		scribe_take(&recorder->scribe, record);
 		if (recorder->writer.pending.size >= FLUSH_BYTES)
-			writer_flush(&recorder->writer);
+			transcriber_flush(&recorder->scribe.transcriber);
 	}
 }
 
@@ -214,7 +222,8 @@ static bool should_stop(struct recorder *recorder)
 static void run_until_stopped(struct recorder *recorder)
 {
 	struct pollfd polls[] = {{recorder->signals, POLLIN, 0}, {recorder->destination.fd, 0, 0}};
-	u64 now = clock_ns(CLOCK_MONOTONIC), flush_at = now + FLUSH_INTERVAL;
+	const u64 flush_interval = recorder->destination.stream ? STREAM_FLUSH_INTERVAL : FILE_FLUSH_INTERVAL;
+	u64 now = clock_ns(CLOCK_MONOTONIC), flush_at = now + flush_interval;
 	u64 check_at = samples_kernel(&recorder->sampled) ? now : UINT64_MAX;
 	u64 start_at = now + MIN(recorder->options->delay_ms, UINT32_MAX) * NS_PER_MS,
 	    hurry_until = start_at + HOLE_WATCH;
@@ -239,16 +248,17 @@ static void run_until_stopped(struct recorder *recorder)
 			scribe_check_kernel(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
 			check_at = now + MODULE_CHECK_INTERVAL;
 		}
+		scribe_check_jit(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
 		live_collect(recorder->live);
 		write_ready(recorder);
 		if (recorder->scribe.found_hole)
 			hurry_until = now + HOLE_WATCH;
 		recorder->scribe.found_hole = false;
 		if (now >= flush_at) {
-			writer_flush(&recorder->writer);
+			transcriber_flush(&recorder->scribe.transcriber);
 			if (recorder->target.attached && !recorder->target.optional)
 				cpu_time_now(recorder);
-			flush_at = now + FLUSH_INTERVAL;
+			flush_at = now + flush_interval;
 		}
 	}
 }
@@ -283,6 +293,7 @@ static int finish_file(struct recorder *recorder)
 
 	scribe_check_kernel(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
 	live_finish(recorder->live);
+	scribe_check_jit(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
 	write_ready(recorder);
 	write_lost_totals(recorder);
 	scribe_finish(&recorder->scribe);
@@ -349,6 +360,7 @@ int record_run(struct record_options *options)
 	if (workload_prepare(&recorder.workload, options->command, strcmp(options->output, "-") == 0))
 		return EXIT_FAILURE;
 	recorder.signals = catch_signals();
+	jit_watch_init(&recorder.jit);
 
 	int status = record(&recorder);
 
@@ -356,6 +368,7 @@ int record_run(struct record_options *options)
 	live_free(recorder.live);
 	keeper_free(recorder.keeper);
 	identifier_release(&recorder.identifier);
+	jit_watch_release(&recorder.jit);
 	scribe_release(&recorder.scribe);
 	writer_release(&recorder.writer);
 	sampler_release(&recorder.sampler);

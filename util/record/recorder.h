@@ -12,7 +12,7 @@ struct record_options {
 	const char *output;
 	u64 compression_level;
 	u64 delay_ms;
-	bool no_cache, all_build_ids, no_unwind;
+	bool no_cache, all_build_ids, no_unwind, no_symbols;
 	char **command;	  /* the workload; may be empty */
 	char **arguments; /* our own, for the header */
 };

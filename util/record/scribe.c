@@ -4,70 +4,58 @@
 
 #include <sys/uio.h>
 
-void scribe_describe_events(struct recording *written, const struct recording *sampled, bool unwinds)
+static void keep(void *context, struct dso *dso)
 {
-	recording_copy_events(written, sampled);
-	vec_each (event, &written->events) {
-		struct perf_event_attr *attr = &(*event)->attr;
+	struct scribe *scribe = context;
 
-		if (attr->branch_sample_type && !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
-			recording_set_feature(written, FEATURE_BRANCH_STACK, NULL, 0);
-		if (unwinds && event_copies_stacks(*event)) {
-			attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-			attr->sample_regs_user = attr->sample_stack_user = 0;
-			attr->exclude_callchain_user = false;
-		}
+	if (scribe->setup.keeper)
+		keeper_store(scribe->setup.keeper, dso);
+	/* Its names are about to be read, from the list that the keeper is fetching. */
+	if (scribe->setup.embeds && (dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE))
+		keeper_wait(scribe->setup.keeper, dso);
+	if (dso->kind == DSO_MODULE && !dso->sections.count) {
+		AUTO_BUFFER records = {0};
+		struct record_sink sink = scribe_sink(scribe, &records, scribe->transcriber.last_time);
+
+		proc_records_for_sections(&sink, dso->path, dso->base, &dso->identity.build_id);
+		scribe_take_made(scribe, &records);
 	}
 }
 
-void scribe_init(struct scribe *scribe, const struct recording *sampled, struct writer *writer, struct keeper *keeper,
-		 struct summary *summary)
+void scribe_init(struct scribe *scribe, const struct scribe_setup *setup)
 {
-	*scribe = (struct scribe){.writer = writer, .keeper = keeper, .summary = summary};
-	scribe->unwinds =
-		event_copies_stacks(sampled->events.at[0]) && !event_copies_stacks(writer->recording->events.at[0]);
-	session_init(&scribe->session, sampled, &(struct symbol_options){0});
-	scribe->session.dsos.open_held = keeper ? keeper_open : NULL;
-	scribe->session.dsos.open_held_context = keeper;
-	chains_init(&scribe->chains, sampled);
+	*scribe = (struct scribe){*setup};
+	session_init(&scribe->session, setup->sampled, &(struct symbol_options){0});
+	scribe->session.dsos.open_held = setup->keeper ? keeper_open : NULL;
+	scribe->session.dsos.open_held_context = setup->keeper;
+	transcriber_init(&scribe->transcriber,
+			 &(struct transcriber_options){setup->embeds ? EMBED_ALL : EMBED_NOTHING, true, keep, scribe},
+			 &scribe->session, setup->writer);
 }
 
 void scribe_release(struct scribe *scribe)
 {
 	buffer_release(&scribe->module_changes);
 	kernel_watch_release(&scribe->kernel);
-	chains_release(&scribe->chains);
+	transcriber_release(&scribe->transcriber);
 	session_release(&scribe->session);
 }
 
 struct record_sink scribe_sink(const struct scribe *scribe, struct buffer *out, u64 time)
 {
-	return (struct record_sink){out, scribe->session.recording, time, !scribe->keeper};
+	return (struct record_sink){out, scribe->session.recording, time, !scribe->setup.keeper};
 }
 
 void scribe_take_made(struct scribe *scribe, struct buffer *records)
 {
+	struct record record;
+
 	records_each (header, records->at, records->size) {
-		session_apply(&scribe->session, &(struct record){.header = header});
-		writer_add(scribe->writer, header);
+		if (record_identify(scribe->session.recording, header, &record))
+			session_apply(&scribe->session, &record);
+		writer_add(scribe->setup.writer, header);
 	}
 	records->size = 0;
-}
-
-static void mark_hit(struct scribe *scribe, struct dso *dso)
-{
-	if (likely(dso->hit))
-		return;
-	dso->hit = true;
-	if (scribe->keeper)
-		keeper_store(scribe->keeper, dso);
-	if (dso->kind == DSO_MODULE && !dso->sections.count) {
-		AUTO_BUFFER records = {0};
-		struct record_sink sink = scribe_sink(scribe, &records, scribe->last_time);
-
-		proc_records_for_sections(&sink, dso->path, dso->base, &dso->identity.build_id);
-		scribe_take_made(scribe, &records);
-	}
 }
 
 static void take_module_changes(struct scribe *scribe, u64 time)
@@ -95,40 +83,10 @@ void scribe_check_kernel(struct scribe *scribe, u64 now)
 	take_module_changes(scribe, 0);
 }
 
-static const struct map *hit_address(struct scribe *scribe, const struct thread *thread, u16 cpumode, u64 address)
+void scribe_check_jit(struct scribe *scribe, u64 now)
 {
-	const struct map *map = session_map(&scribe->session, thread, cpumode, address);
-
-	if (map)
-		mark_hit(scribe, map->dso);
-	return map;
-}
-
-static void note_hits(struct scribe *scribe, const struct sample *sample, const struct thread *thread)
-{
-	u16 cpumode = sample->cpumode;
-	u64 known_start = 0, known_size = 0;
-
-	hit_address(scribe, thread, cpumode, sample->ip);
-	if (sample->address)
-		hit_address(scribe, thread, PERF_RECORD_MISC_USER, sample->address);
-	for (u32 i = 0; i < sample->chain_length; i++) {
-		u64 address = sample->chain[i];
-		const struct map *map = NULL;
-
-		if (is_context_marker(address))
-			cpumode = cpumode_of_marker(address);
-		else if (address - known_start >= known_size)
-			map = hit_address(scribe, thread, cpumode, address);
-		if (map) {
-			known_start = map->start;
-			known_size = map->end - map->start;
-		}
-	}
-	for (u32 i = 0; i < sample->branch_count; i++) {
-		hit_address(scribe, thread, cpumode_of_address(sample->branches[i].from), sample->branches[i].from);
-		hit_address(scribe, thread, cpumode_of_address(sample->branches[i].to), sample->branches[i].to);
-	}
+	if (scribe->setup.embeds)
+		scribe->transcriber.embedder.logs_grew |= jit_watch_poll(scribe->setup.jit, &scribe->session, now);
 }
 
 /*
@@ -138,7 +96,7 @@ static void note_hits(struct scribe *scribe, const struct sample *sample, const 
 static void fill_hole(struct scribe *scribe, const struct sample *sample)
 {
 	enum { MOST_PAGES = 17 };
-	const struct unwinder *unwinder = &scribe->chains.unwinder;
+	const struct unwinder *unwinder = &scribe->transcriber.frames.chains.unwinder;
 	u64 page = (u64)getpagesize(), address = unwinder->copy_end;
 	struct iovec pages[MOST_PAGES];
 	char bytes[MOST_PAGES];
@@ -149,42 +107,23 @@ static void fill_hole(struct scribe *scribe, const struct sample *sample)
 	scribe->found_hole |= process_vm_readv(sample->tid, &(struct iovec){bytes, count}, 1, pages, count, 0) > 0;
 }
 
-static void take_sample(struct scribe *scribe, const struct record *record)
-{
-	struct sample sample;
-
-	if (!sample_decode(record, &sample))
-		return;
-
-	const struct thread *thread = threads_get(&scribe->session.threads, sample.pid, sample.tid);
-	struct sample completed = sample;
-
-	/* Copies that are kept are unwound too, to learn which files a reader will need. */
-	if (chains_complete(&scribe->chains, thread, &completed) == STACK_HOLE && sample.stack_size)
-		fill_hole(scribe, &sample);
-	scribe->first_time = scribe->first_time ? scribe->first_time : sample.time;
-	scribe->last_time = MAX(scribe->last_time, sample.time);
-	note_hits(scribe, &completed, thread);
-	scribe->summary->samples++;
-	if (scribe->unwinds)
-		sample_rewrite(&scribe->writer->pending, record->header, &sample, &scribe->chains.joined, false);
-	else
-		writer_add(scribe->writer, record->header);
-}
-
 static void take_other(struct scribe *scribe, const struct record *record)
 {
 	const struct record_header *header = record->header;
 	const struct private_tracking_lost *tracking = private_payload(header, PRIVATE_TRACKING_LOST);
+	struct summary *summary = scribe->setup.summary;
+	u32 generated_before = scribe->session.jit_changes;
 
 	if (header->type == PERF_RECORD_LOST && record->event) {
 		((struct lost_record *)header)->id = record->event->ids.at[0];
-		scribe->summary->lost += ((const struct lost_record *)header)->lost;
+		summary->lost += ((const struct lost_record *)header)->lost;
 	}
-	scribe->summary->lost_tracking += tracking ? tracking->count : 0;
-	scribe->summary->throttles += header->type == PERF_RECORD_THROTTLE;
+	summary->lost_tracking += tracking ? tracking->count : 0;
+	summary->throttles += header->type == PERF_RECORD_THROTTLE;
 	session_apply(&scribe->session, record);
-	writer_add(scribe->writer, header);
+	writer_add(scribe->setup.writer, header);
+	if (scribe->session.jit_changes != generated_before)
+		scribe_check_jit(scribe, 0);
 }
 
 void scribe_take(struct scribe *scribe, const struct record *record)
@@ -192,35 +131,43 @@ void scribe_take(struct scribe *scribe, const struct record *record)
 	loose_u64 *id = record->event ?
 				record_id_field(scribe->session.recording, (struct record_header *)record->header) :
 				NULL;
+	struct sample sample;
 
 	if (unlikely(scribe->module_changes.size))
 		take_module_changes(scribe, record->time);
 	/* The file lists only that id: see add_counter() in sampler.c. */
 	if (id)
 		*id = record->event->ids.at[0];
-	if (record->header->type == PERF_RECORD_SAMPLE)
-		take_sample(scribe, record);
-	else
+	if (record->header->type != PERF_RECORD_SAMPLE)
 		take_other(scribe, record);
+	else if (sample_decode(record, &sample) &&
+		 transcriber_take_sample(&scribe->transcriber, record, &sample) == STACK_HOLE && sample.stack_size)
+		fill_hole(scribe, &sample);
 }
 
 void scribe_finish(struct scribe *scribe)
 {
-	struct recording *recording = scribe->writer->recording;
 	const struct dso *kernel = scribe->session.dsos.kernel;
-	const u64 times[] = {scribe->first_time, scribe->last_time};
+	struct summary *summary = scribe->setup.summary;
 
-	memcpy(scribe->summary->stacks, scribe->chains.outcomes, sizeof(scribe->summary->stacks));
-	scribe->summary->kernel_hidden = kernel && kernel->hit && !kernel->base;
-	recording_set_feature(recording, FEATURE_SAMPLE_TIME, times, sizeof(times));
+	scribe_check_jit(scribe, 0);
+	transcriber_finish(&scribe->transcriber);
+	transcriber_mark_unnamed_code(&scribe->transcriber);
+	memcpy(summary->stacks, scribe->transcriber.frames.chains.outcomes, sizeof(summary->stacks));
+	summary->samples = scribe->transcriber.samples;
+	summary->kernel_hidden = kernel && kernel->hit && !kernel->base;
 	vec_each (each, &scribe->session.dsos.all) {
 		struct dso *dso = *each;
 
-		if (scribe->all_build_ids)
-			mark_hit(scribe, dso);
-		if (dso->hit && dso->identity.build_id.size && scribe->keeper)
-			vec_push(&recording->build_ids,
-				 {dso->kind == DSO_VDSO && dso->size ? "[vdso32]" : dso->path, dso->identity.build_id,
-				  dso->level == 'k' ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER});
+		if (dso->jit && dso->lacks_names)
+			summary->unnamed_code = dso->jit;
+		if (dso->jit && dso->problem)
+			summary->jit_problem = dso->problem;
+		if (!scribe->setup.keeper || (!dso->hit && !scribe->setup.all_build_ids))
+			continue;
+		keeper_store(scribe->setup.keeper, dso);
+		if (dso->identity.build_id.size)
+			vec_push(&scribe->setup.writer->recording->build_ids,
+				 dso_build_id_entry(dso, dso->identity.build_id));
 	}
 }

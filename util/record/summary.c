@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "event/refusal.h"
+#include "symbol/jit-code.h"
 #include "symbol/running-kernel.h"
 
 #define LINE(format) "[ perf record: " format " ]"
@@ -77,6 +78,11 @@ void summary_print(const struct summary *summary)
 		notice(LINE("the kernel held sampling back %" PRIu64
 			    " times (kernel.perf_event_max_sample_rate); use a lower rate"),
 		       summary->throttles);
+	if (summary->unnamed_code)
+		notice(LINE("%s ran generated code that has no names; %s"), summary->unnamed_code->command,
+		       jit_code_advice(summary->unnamed_code));
+	if (summary->jit_problem)
+		notice(LINE("%s"), summary->jit_problem);
 	if (summary->kernel_hidden && !summary->kernel_denied) {
 		AUTO_FREE char *cure = kernel_addresses_cure();
 

@@ -14,6 +14,8 @@ struct summary {
 	bool lowered_to_fit;
 	u64 wall_time;
 	struct cpu_time cpu_time;
+	const struct jit_code *unnamed_code; /* a hot one, or NULL */
+	const char *jit_problem;
 	bool kernel_denied, kernel_hidden;
 };
 

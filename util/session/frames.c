@@ -38,13 +38,11 @@ void frames_defer_names(struct frames *frames)
 	preloader_start(&frames->preloader, frames->details);
 }
 
-static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, enum frame_kind kind)
+static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, u32 kind)
 {
 	struct frame *frame = table_get(&frames->table, {offset, dso->id, kind});
 
 	frame->dso = dso;
-	if (!dso->hit)
-		preloader_add(&frames->preloader, dso);
 	dso->hit = true;
 	return table_id(&frames->table, frame);
 }
@@ -69,22 +67,24 @@ static u32 truncation_frame(struct frames *frames)
 static void name_frame(struct frame *frame, unsigned details)
 {
 	struct dso *dso = frame->dso;
-	bool returns = frame->key.kind == FRAME_RETURN;
+	bool returns = frame_kind(frame) == FRAME_RETURN;
 
 	frame->named = true;
 	frame->address = frame->key.offset;
-	if (frame->key.kind == FRAME_VARIABLE) {
+	if (frame_kind(frame) == FRAME_VARIABLE) {
 		frame->symbol = dso_variable_at(dso, frame->address);
 		return;
 	}
-	if (!dso_address(dso, frame->key.offset - returns, &frame->address))
-		return;
-	frame->symbol = returns ? dso_caller_of(dso, frame->address + 1) : dso_function_at(dso, frame->address);
+	if (frame_placement(frame))
+		frame->address = jit_code_address(dso, frame_placement(frame), frame_instruction(frame));
+	if (frame_placement(frame) || dso_address(dso, frame_instruction(frame), &frame->address))
+		frame->symbol = returns ? dso_caller_of(dso, frame->address + 1) : dso_function_at(dso, frame->address);
 	if (frame->symbol && details & WITH_INLINED)
 		frame->inlined = dso_inlined_at(dso, frame->address);
 	if (frame->symbol && details & WITH_LINES)
 		frame->place = dso_line_at(dso, frame->address);
 	frame->address += returns;
+	dso->missed |= !frame->symbol;
 }
 
 const struct frame *frames_named(struct frames *frames, u32 id)
@@ -100,7 +100,7 @@ const struct frame *frames_named(struct frames *frames, u32 id)
 static u32 context_of(const struct frames *frames, const struct thread *thread, u16 cpumode)
 {
 	if (cpumode == PERF_RECORD_MISC_USER)
-		return thread->process->maps_version << 4 | PERF_RECORD_MISC_USER << 1;
+		return thread->process->names_version << 4 | PERF_RECORD_MISC_USER << 1;
 	return frames->session->kernel_version << 4 | (u32)(cpumode ? cpumode : PERF_RECORD_MISC_CPUMODE_MASK) << 1;
 }
 
@@ -109,11 +109,33 @@ ALWAYS_INLINE struct cached_frame *cache_entry(const struct frames *frames, u32 
 	return &frames->cache[(address + ((u64)context << 20)) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
 }
 
+static const struct map *hit_map(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address)
+{
+	const struct map *map = session_map(frames->session, thread, cpumode, address);
+
+	if (likely(!map || map->dso->hit))
+		return map;
+	map->dso->hit = true;
+	preloader_add(&frames->preloader, map->dso);
+	if (frames->on_first_hit)
+		frames->on_first_hit(
+			frames->on_first_hit_context,
+			&(struct first_hit){map->dso, address, thread ? thread->process->pid : -1, cpumode});
+	return map;
+}
+
+void frames_mark_hit(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address)
+{
+	hit_map(frames, thread, cpumode, address);
+}
+
 static u32 look_up(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address, enum frame_kind kind)
 {
-	const struct map *map = session_map(frames->session, thread, cpumode, address - (kind == FRAME_RETURN));
+	u64 instruction = address - (kind == FRAME_RETURN);
+	const struct map *map = hit_map(frames, thread, cpumode, instruction);
+	u32 placement = map && map->dso->jit ? jit_code_placement_at(map->dso, instruction, &(struct placement){0}) : 0;
 
-	return map ? frame_id(frames, map->dso, map_offset_of(map, address), kind) :
+	return map ? frame_id(frames, map->dso, map_offset_of(map, address), kind | placement << 2) :
 		     unmapped_frame(frames, cpumode, address);
 }
 
@@ -152,12 +174,8 @@ u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 addre
 /* Only the name is looked up now: lines are slow, and can wait for other threads. */
 static bool enters_interrupt(const struct frame *frame)
 {
-	bool returns = frame->key.kind == FRAME_RETURN;
-	u64 address;
 	const struct symbol *symbol =
-		frame->dso->kind == DSO_KERNEL && dso_address(frame->dso, frame->key.offset - returns, &address) ?
-			dso_function_at(frame->dso, address) :
-			NULL;
+		frame->dso->kind == DSO_KERNEL ? dso_function_at(frame->dso, frame_instruction(frame)) : NULL;
 
 	return symbol && is_interrupt_entry(symbol->linkage_name);
 }
@@ -169,24 +187,20 @@ static struct cached_frame look_up_caller(struct frames *frames, const struct th
 			 truncation_frame(frames) :
 			 look_up(frames, thread, cpumode, address, context & 1 ? FRAME_RETURN : FRAME_EXACT);
 
-	return (struct cached_frame){address, context, id & INT32_MAX, enters_interrupt(&frames->table.at[id])};
+	return (struct cached_frame){address, context, id & INT32_MAX,
+				     !frames->skips_names && enters_interrupt(&frames->table.at[id])};
 }
 
-void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *recorded, size_t limit,
-		     u32_vec *stack)
+void frames_of_plain_chain(struct frames *frames, const struct thread *thread, const struct sample *sample,
+			   size_t limit, u32_vec *stack)
 {
-	struct sample sample = *recorded;
-	u16 cpumode = sample.cpumode;
+	u16 cpumode = sample->cpumode;
 	u32 context = context_of(frames, thread, cpumode), returns = false;
 	size_t depth = 0;
 
-	/* The unwinder reads the files as it goes. */
-	if (event_copies_stacks(sample.event))
-		preloader_stop(&frames->preloader);
-	chains_complete(&frames->chains, thread, &sample);
-	vec_reserve(stack, sample.chain_length);
-	for (u32 i = 0; i < sample.chain_length && depth < limit; i++) {
-		u64 address = sample.chain[i];
+	vec_reserve(stack, sample->chain_length);
+	for (u32 i = 0; i < sample->chain_length && depth < limit; i++) {
+		u64 address = sample->chain[i];
 
 		/* The first address of each context is where it was interrupted. */
 		if (unlikely(is_context_marker(address))) {
@@ -204,6 +218,18 @@ void frames_of_chain(struct frames *frames, const struct thread *thread, const s
 		returns = !entry->interrupted;
 	}
 	stack->count = depth;
+}
+
+void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *recorded, size_t limit,
+		     u32_vec *stack)
+{
+	struct sample sample = *recorded;
+
+	/* The unwinder reads the files as it goes. */
+	if (event_copies_stacks(sample.event))
+		preloader_stop(&frames->preloader);
+	chains_complete(&frames->chains, thread, &sample);
+	frames_of_plain_chain(frames, thread, &sample, limit, stack);
 }
 
 struct naming {

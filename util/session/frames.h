@@ -16,7 +16,7 @@ struct frame {
 	struct frame_key {
 		u64 offset;
 		u32 dso_id;
-		u32 kind;
+		u32 kind; /* and above its two bits, the placement of generated code */
 	} key;
 	struct dso *dso;
 	struct symbol *symbol;		    /* NULL when it cannot be named */
@@ -24,6 +24,30 @@ struct frame {
 	const struct inlined_call *inlined; /* the innermost, if the frames have WITH_INLINED */
 	struct source_place place;	    /* if they have WITH_LINES */
 	bool named;			    /* all these have been looked up */
+};
+
+static inline enum frame_kind frame_kind(const struct frame *frame)
+{
+	return frame->key.kind & 3;
+}
+
+/* See jit_code_placement_at(). */
+static inline u32 frame_placement(const struct frame *frame)
+{
+	return frame->key.kind >> 2;
+}
+
+/* An offset within the instruction that the frame stands for. */
+static inline u64 frame_instruction(const struct frame *frame)
+{
+	return frame->key.offset - (frame_kind(frame) == FRAME_RETURN);
+}
+
+struct first_hit {
+	struct dso *dso;
+	u64 address; /* at run time */
+	s32 pid;
+	u16 cpumode;
 };
 
 enum frame_detail { WITH_INLINED = 1, WITH_LINES = 2 };
@@ -35,6 +59,9 @@ struct frames {
 	struct cached_frame *cache;
 	struct chains chains;
 	struct preloader preloader;
+	void (*on_first_hit)(void *context, const struct first_hit *hit);
+	void *on_first_hit_context;
+	bool skips_names;	 /* no frame will be named, so none need be to tell what kind its caller is */
 	struct symbol truncated; /* the name of the frame that ends a stack which is not whole */
 };
 
@@ -53,6 +80,12 @@ u32 frames_at_data(struct frames *frames, const struct thread *thread, u64 addre
 /* Replaces `stack` by at most `limit` frames of the sample's call chain, innermost first. Unwinds a stack copy. */
 void frames_of_chain(struct frames *frames, const struct thread *thread, const struct sample *recorded, size_t limit,
 		     u32_vec *stack);
+
+/* The same for a chain that chains_complete() has been through. */
+void frames_of_plain_chain(struct frames *frames, const struct thread *thread, const struct sample *sample,
+			   size_t limit, u32_vec *stack);
+/* Counts what is mapped there as hit, without making a frame. */
+void frames_mark_hit(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address);
 
 /* Valid until a frame is added. */
 const struct frame *frames_named(struct frames *frames, u32 id);

@@ -85,7 +85,8 @@ static void take_other(struct replay *replay, struct replay_item *item)
 		replay->lost_reported += ((const struct lost_samples_record *)header)->lost;
 	else if (tracking)
 		replay->lost_tracking += tracking->count;
-	session_apply(&replay->session, item->record);
+	if (!session_apply(&replay->session, item->record))
+		reader_reject(replay->reader, item->record);
 }
 
 static const struct record *next_record(struct replay *replay, bool *held_before)
@@ -137,13 +138,26 @@ bool replay_next(struct replay *replay, struct replay_item *item)
 			deferred_hold(&replay->deferred, item->record, sample);
 			continue;
 		}
-		item->thread = threads_get(&replay->session.threads, sample->pid, sample->tid);
+		item->thread = session_thread_of(&replay->session, sample);
 		if (likely(!sample->counter_count))
 			break;
 		replay->group = *item;
 		replay->next_counter = 0;
 	}
 	return true;
+}
+
+void replay_find_hits(struct replay *replay)
+{
+	AUTO_VEC u32_vec chain = {0};
+
+	replay->frames.skips_names = true;
+	for (struct replay_item item; replay_next(replay, &item);) {
+		if (item.thread) {
+			frames_at(&replay->frames, item.thread, item.sample.cpumode, item.sample.ip);
+			frames_of_chain(&replay->frames, item.thread, &item.sample, SIZE_MAX, &chain);
+		}
+	}
 }
 
 u64 replay_lost_samples(const struct replay *replay)
@@ -171,6 +185,5 @@ int replay_finish(struct replay *replay)
 			" records of mappings and tasks were lost while %s was recorded, so some samples may be "
 			"unnamed or put down to an earlier program; record again on a quieter machine",
 			replay->lost_tracking, name);
-	dsos_explain_missing_names(&replay->session.dsos);
-	return status;
+	return dsos_explain_missing_names(&replay->session.dsos, replay->frames.details & WITH_LINES) | status;
 }

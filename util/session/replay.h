@@ -17,6 +17,16 @@ struct replay_options {
 	OPTION_STRING('i', "input", &(input)->path, "file", "the recording (perf.data); - is standard input"), \
 	OPTION_FLAG('f', "force", &(input)->force, "read a recording that belongs to another user")
 
+#define SYMBOL_FILE_OPTIONS(symbols, vmlinux_letter) \
+	OPTION_STRING(0, "symfs", &(symbols)->symfs, "folder", "look for files under this folder instead of /"), \
+	OPTION_STRING(0, "kallsyms", &(symbols)->kallsyms, "file", "a copy of the recorded machine's /proc/kallsyms"), \
+	OPTION_STRING(vmlinux_letter, "vmlinux", &(symbols)->vmlinux, "file", "the recorded kernel's ELF file"), \
+	OPTION_FLAG(0, "ignore-vmlinux", &(symbols)->ignore_vmlinux, "do not look for one")
+
+#define SOURCE_OPTIONS(source) \
+	OPTION_STRING(0, "prefix", &(source)->prefix, "folder", "look for source under this folder"), \
+	OPTION_NUMBER(0, "prefix-strip", &(source)->prefix_strip, "n", "after dropping this many folders from each path")
+
 /* What every command that names samples takes. `dsos_letter` differs between upstream's commands. */
 #define REPLAY_OPTIONS(options, dsos_letter) \
 	INPUT_OPTIONS(&(options)->input), \
@@ -27,10 +37,7 @@ struct replay_options {
 	OPTION_STRING(0, "tid", &(options)->filter.tids, "tid[,tid...]", "only these threads"), \
 	OPTION_STRING('C', "cpu", &(options)->filter.cpus, "list", "only these CPUs, as in 0,2-3"), \
 	OPTION_STRING(0, "time", &(options)->filter.time, "span", "only this span: START,STOP in seconds, 10%/2 or 0%-10%"), \
-	OPTION_STRING(0, "symfs", &(options)->symbols.symfs, "folder", "look for files under this folder instead of /"), \
-	OPTION_STRING(0, "kallsyms", &(options)->symbols.kallsyms, "file", "a copy of the recorded machine's /proc/kallsyms"), \
-	OPTION_STRING('k', "vmlinux", &(options)->symbols.vmlinux, "file", "the recorded kernel's ELF file"), \
-	OPTION_FLAG(0, "ignore-vmlinux", &(options)->symbols.ignore_vmlinux, "do not look for one"), \
+	SYMBOL_FILE_OPTIONS(&(options)->symbols, 'k'), \
 	OPTION_FLAG(0, "no-demangle", &(options)->symbols.mangled, "leave C++ and Rust names mangled")
 
 #define SYMBOLS_OPTION(options) \
@@ -80,6 +87,9 @@ static inline void cleanup_replay(struct replay **replay)
 
 /* The next sample or other record, which the session has seen. Valid until the next call. False at the end. */
 bool replay_next(struct replay *replay, struct replay_item *item);
+
+/* Reads all the rest, only to mark the dsos that samples and call chains hit. */
+void replay_find_hits(struct replay *replay);
 
 u64 replay_lost_samples(const struct replay *replay);
 /* Tells the user what was lost, damaged or could not be named. -1 for damage. */

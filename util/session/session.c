@@ -1,13 +1,12 @@
 #include "session/session.h"
 
+#include "base/compress.h"
 #include "base/text.h"
 #include "data/private.h"
+#include "symbol/embedded.h"
 #include "symbol/running-kernel.h"
 
-#include <sys/mman.h>
-
 #define KERNEL_NAME "[kernel.kallsyms]"
-#define DELETED_SUFFIX " (deleted)"
 
 void session_init(struct session *session, const struct recording *recording, const struct symbol_options *options)
 {
@@ -43,49 +42,11 @@ u16 cpumode_of_marker(u64 marker)
 	}
 }
 
-struct mapping mapping_from_record(const struct record_header *header)
-{
-	const struct mmap_record *old = (const void *)header;
-	const struct mmap2_record *record = (const void *)header;
-	struct mapping mapping = {old->pid, old->tid, old->start, old->size, old->offset, old->path};
-
-	mapping.executable = !(header->misc & PERF_RECORD_MISC_MMAP_DATA);
-	if (header->type == PERF_RECORD_MMAP)
-		return mapping;
-	mapping.path = record->path;
-	/* Some kernels leak the flag into other recorders' records, whose first byte is then a device number. */
-	if (header->misc & PERF_RECORD_MISC_MMAP_BUILD_ID && record->build_id_size <= BUILD_ID_MAX_SIZE)
-		mapping.identity.build_id = build_id_from(record->build_id, record->build_id_size);
-	else
-		mapping.identity = (struct identity){record->inode, record->generation, record->major, record->minor};
-	return mapping;
-}
-
-enum dso_kind mapping_kind(const char *path)
-{
-	static const char *const anonymous[] = {"//", "/dev/zero", "/anon_hugepage", "/SYSV"};
-
-	if (string_equal(path, "[vdso]"))
-		return DSO_VDSO;
-	for (size_t i = 0; i < ARRAY_SIZE(anonymous); i++)
-		if (starts_with(path, anonymous[i]))
-			return DSO_ANONYMOUS;
-	return path[0] == '/' ? DSO_FILE : DSO_ANONYMOUS;
-}
-
-char *mapping_undeleted_path(const struct mapping *mapping)
-{
-	char *path = string_copy(mapping->path);
-
-	if (ends_with(path, DELETED_SUFFIX))
-		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
-	return path;
-}
-
-static void map_kernel(struct session *session, const struct mapping *mapping)
+static void map_kernel(struct session *session, const struct mapping *mapping, u64 time)
 {
 	const char *symbol = after_prefix(mapping->path, KERNEL_NAME);
-	struct dso_key key = {DSO_MODULE, 'k', mapping->path, {.build_id = mapping->identity.build_id}, mapping->start};
+	struct dso_key key = {DSO_MODULE,     'k',	   mapping->path, {.build_id = mapping->identity.build_id},
+			      mapping->start, .time = time};
 	struct map map = {mapping->start, range_end(mapping->start, mapping->size), 0, NULL, true};
 
 	__auto_type known = table_find(&session->kernel_build_ids, mapping->start);
@@ -119,35 +80,63 @@ static void map_kernel(struct session *session, const struct mapping *mapping)
 	}
 }
 
-static void map_user(struct session *session, const struct mapping *mapping, u64 time)
+static struct dso *generated_code_of(struct session *session, const struct thread *thread, u64 time)
 {
-	struct process *process = threads_get(&session->threads, mapping->pid, mapping->tid)->process;
+	struct process *process = thread->process;
+
+	if (process->jit)
+		return process->jit;
+
+	AUTO_FREE char *path = string_format("/tmp/perf-%d.map", process->pid);
+
+	/* The base sets it apart from that of any other program that had this pid. */
+	process->jit = dsos_get(&session->dsos, &(struct dso_key){DSO_ANONYMOUS, '.', path,
+								  .base = ++session->jit_changes, .time = time});
+	process->jit->jit = NEW(struct jit_code);
+	process->jit->jit->pid = process->pid;
+	process->jit->jit->command =
+		threads_comm(&session->threads, threads_get(&session->threads, process->pid, process->pid)->comm);
+	return process->jit;
+}
+
+static struct dso *dso_of_user_mapping(struct session *session, const struct mapping *mapping, u64 time)
+{
 	struct dso_key key = {mapping_kind(mapping->path), '.', mapping->path, mapping->identity, .time = time};
-	struct map map = {mapping->start, range_end(mapping->start, mapping->size), mapping->offset, NULL,
-			  mapping->executable};
 	const struct identity *inode = &mapping->identity;
 	__auto_type known =
 		table_find(&session->file_hashes, {inode->inode, inode->generation, inode->major, inode->minor});
 	AUTO_FREE char *path = NULL;
 
-	if (key.kind == DSO_ANONYMOUS) {
+	if (key.kind == DSO_ANONYMOUS)
 		key.identity = (struct identity){0};
-		map.offset = map.start;
-		if (map.executable &&
-		    (key.path[0] != '[' || starts_with(key.path, "[anon") || string_equal(key.path, "[heap]")))
-			key.path = path = string_format("/tmp/perf-%d.map", mapping->pid);
-	} else if (key.kind == DSO_VDSO) {
-		/* Each word size has its own vdso, and only a 32-bit process has it this low. */
-		key.size = map.end <= BIT(32);
-		map.offset = 0;
-	} else if (known && inode->inode) {
+	else if (key.kind == DSO_VDSO)
+		key.size = mapping->start <
+			   BIT(32); /* each word size has its own, and only a 32-bit process has it this low */
+	else if (known && inode->inode)
 		key.identity = (struct identity){.hash = known->hash, .escaped = !known->hash.size};
-	}
 	if (key.kind == DSO_FILE && (key.identity.build_id.size || key.identity.hash.size))
 		key.path = path = mapping_undeleted_path(mapping);
-	map.dso = dsos_get(&session->dsos, &key);
-	map_groups_insert(&process->maps, &map);
-	process->maps_version = ++session->last_version;
+	return dsos_get(&session->dsos, &key);
+}
+
+static void map_user(struct session *session, const struct mapping *mapping, u64 time)
+{
+	const struct thread *thread = threads_get(&session->threads, mapping->pid, mapping->tid);
+	struct process *process = thread->process;
+	struct dso *dso = mapping_is_generated_code(mapping) ? generated_code_of(session, thread, time) :
+							       dso_of_user_mapping(session, mapping, time);
+	u64 offset = dso->kind == DSO_ANONYMOUS ? mapping->start : dso->kind == DSO_VDSO ? 0 : mapping->offset;
+
+	map_groups_insert(&process->maps, &(struct map){mapping->start, range_end(mapping->start, mapping->size),
+							offset, dso, mapping->executable});
+	process->maps_version = process->names_version = ++session->last_version;
+	if (mapping_is_jitdump(mapping)) {
+		struct jit_code *jit = generated_code_of(session, thread, time)->jit;
+
+		jit->dump_path = dso->path;
+		jit->dump_inode = mapping->identity.inode;
+		session->jit_changes++;
+	}
 }
 
 static void apply_kernel_symbol(struct session *session, const struct ksymbol_record *record)
@@ -175,8 +164,38 @@ static void place_sections(struct session *session, const struct private_record 
 	}
 }
 
-static void apply_private(struct session *session, const struct record_header *header)
+static void number_object(struct session *session, const struct private_object *object)
 {
+	__auto_type entry = table_find(&session->threads.by_pid, object->pid);
+	struct thread any = {.process = entry ? entry->process : &(struct process){0}};
+	const struct map *map = session_map(session, &any, object->cpumode, object->address);
+	struct embedded *embedded = dsos_embedded(&session->dsos, object->number);
+
+	/* One that has been hit may be in another thread's hands. */
+	if (map && !map->dso->embedded && !map->dso->hit && !embedded->dso) {
+		embedded->dso = map->dso;
+		map->dso->embedded = embedded;
+	}
+}
+
+static bool read_names(struct session *session, const struct private_record *record)
+{
+	AUTO_BUFFER names = {0};
+	bool whole = decompress_file(&names, record->payload, record->size, MIB);
+
+	for (struct cursor in = cursor_over(names.at, names.size); whole && in.left;) {
+		struct embedded *embedded = dsos_embedded(&session->dsos, (u32)cursor_varint(&in));
+
+		whole = embedded_read_names(embedded, &in) && embedded_read_placements(embedded, &in);
+	}
+	return whole;
+}
+
+static bool apply_private(struct session *session, const struct record_header *header)
+{
+	const struct private_record *record = private_record_from(header);
+	const struct private_object *object = private_payload(header, PRIVATE_OBJECT);
+	const loose_u32 *detailed = private_payload(header, PRIVATE_DETAILS);
 	const struct private_file_hash *file = private_payload(header, PRIVATE_FILE_HASH);
 	const struct private_kernel_build_id *kernel = private_payload(header, PRIVATE_KERNEL_BUILD_ID);
 
@@ -184,23 +203,30 @@ static void apply_private(struct session *session, const struct record_header *h
 		table_get(&session->file_hashes, {file->inode, file->generation, file->major, file->minor})->hash =
 			build_id_from(file->hash, MIN(file->hash_size, sizeof(file->hash)));
 	if (private_payload(header, PRIVATE_MODULE_SECTIONS))
-		place_sections(session, private_record_from(header));
+		place_sections(session, record);
+	if (object)
+		number_object(session, object);
+	if (detailed)
+		buffer_add(&dsos_embedded(&session->dsos, *detailed)->packed_details, detailed + 1,
+			   record->size - sizeof(*detailed));
 	if (kernel)
 		table_get(&session->kernel_build_ids, kernel->start)->id =
 			build_id_from(kernel->id.bytes, kernel->id.size);
+	return !private_payload(header, PRIVATE_NAMES) || read_names(session, record);
 }
 
-void session_apply(struct session *session, const struct record *record)
+bool session_apply(struct session *session, const struct record *record)
 {
 	const struct record_header *header = record->header;
 	struct mapping mapping;
 
+	session->time = MAX(session->time, record->time);
 	switch (header->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		mapping = mapping_from_record(header);
 		if (record_cpumode(header) == PERF_RECORD_MISC_KERNEL)
-			map_kernel(session, &mapping);
+			map_kernel(session, &mapping, record->time);
 		else if (record_cpumode(header) != PERF_RECORD_MISC_GUEST_KERNEL)
 			map_user(session, &mapping, record->time);
 		break;
@@ -217,11 +243,11 @@ void session_apply(struct session *session, const struct record *record)
 		apply_kernel_symbol(session, (const void *)header);
 		break;
 	case RECORD_EVENT_UPDATE:
-		apply_private(session, header);
-		break;
+		return apply_private(session, header);
 	default:
 		break;
 	}
+	return true;
 }
 
 const struct map *session_kernel_map(const struct session *session, u64 address)

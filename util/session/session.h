@@ -2,8 +2,10 @@
 #pragma once
 
 #include "data/sample.h"
+#include "session/mapping.h"
 #include "session/threads.h"
 #include "symbol/dsos.h"
+#include "symbol/jit-code.h"
 
 struct session {
 	const struct recording *recording;
@@ -14,6 +16,8 @@ struct session {
 	struct map_groups *kernel_symbols; /* these may lie within the extent that a module claims */
 	u32 kernel_version;		   /* as struct process's maps_version */
 	u32 last_version;
+	u32 jit_changes; /* counts the processes that begin to generate code, or to log it */
+	u64 time;	 /* of the last record that had one */
 	TABLE(struct {
 		struct {
 			u64 inode, generation;
@@ -30,8 +34,19 @@ struct session {
 void session_init(struct session *session, const struct recording *recording, const struct symbol_options *options);
 void session_release(struct session *session);
 
-/* Takes any record; those that change nothing are ignored. */
-void session_apply(struct session *session, const struct record *record);
+/* Takes any record but a sample; those that change nothing are ignored. False when it is damaged. */
+bool session_apply(struct session *session, const struct record *record);
+
+/* Moves on to the sample's time. The thread is valid until the next record. */
+static inline struct thread *session_thread_of(struct session *session, const struct sample *sample)
+{
+	struct thread *thread = threads_get(&session->threads, sample->pid, sample->tid);
+
+	session->time = sample->time;
+	if (unlikely(thread->process->jit) && jit_code_advance(thread->process->jit, sample->time))
+		thread->process->names_version = ++session->last_version;
+	return thread;
+}
 
 const struct map *session_kernel_map(const struct session *session, u64 address);
 
@@ -46,18 +61,3 @@ static inline const struct map *session_map(const struct session *session, const
 
 /* The cpumode of the addresses after a context marker in a call chain. */
 u16 cpumode_of_marker(u64 marker);
-
-/* MMAP and MMAP2 in one form. */
-struct mapping {
-	s32 pid, tid;
-	u64 start, size, offset;
-	const char *path;
-	struct identity identity;
-	bool executable;
-};
-
-struct mapping mapping_from_record(const struct record_header *header);
-/* What a user-space mapping's name says that it is. */
-enum dso_kind mapping_kind(const char *path);
-/* The path without the kernel's " (deleted)". The caller frees it. */
-char *mapping_undeleted_path(const struct mapping *mapping);

@@ -95,7 +95,8 @@ void threads_apply_comm(struct threads *threads, const struct comm_record *recor
 		thread->exited = false;
 		map_groups_put(thread->process->maps);
 		thread->process->maps = NULL;
-		thread->process->maps_version = 0;
+		thread->process->maps_version = thread->process->names_version = 0;
+		thread->process->jit = NULL;
 	}
 }
 
@@ -115,6 +116,7 @@ void threads_apply_fork(struct threads *threads, const struct task_record *recor
 		if (!(record->header.misc & PERF_RECORD_MISC_FORK_EXEC)) {
 			process->maps = map_groups_share(parent->process->maps);
 			process->maps_version = parent->process->maps_version;
+			process->names_version = parent->process->names_version;
 		}
 	}
 

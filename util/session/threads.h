@@ -8,7 +8,9 @@ struct process {
 	s32 pid;
 	u32 threads;
 	struct map_groups *maps;
-	u32 maps_version; /* equal versions mean equal maps, in any process at any time; 0 is no maps */
+	struct dso *jit;   /* its generated code, or NULL */
+	u32 names_version; /* like the next, but it also changes when generated code does */
+	u32 maps_version;  /* equal versions mean equal maps, in any process at any time; 0 is no maps */
 };
 
 struct thread {

@@ -26,3 +26,13 @@ int cache_link(const struct cache_key *key, const char *item, int fd);
 int cache_store_bytes(const struct cache_key *key, const char *item, const void *bytes, size_t size);
 /* A scratch file with the same contents, sharing blocks where the file system can. */
 int cache_copy_file(const char *root, int fd);
+/* Stores a copy of the open file. */
+int cache_store_copy(const struct cache_key *key, const char *item, int fd);
+
+/* Removes the entry and its link. */
+int cache_remove(const struct cache_key *key);
+/* Calls `visit` for each entry, in the order of their ids, with the key's path as it was stored. */
+void cache_each(const char *root, void (*visit)(void *context, const struct cache_key *key), void *context);
+/* "PATH/ID", and the name of the link to it, below the root. The caller frees them. */
+char *cache_entry_name(const struct cache_key *key);
+char *cache_link_name(const struct cache_key *key);

@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "base/sort.h"
 #include "base/text.h"
+#include "symbol/details.h"
 #include "symbol/dsos.h"
+#include "symbol/jit-code.h"
 #include "symbol/kernel-symbols.h"
 
 #define MAX_FUNCTION_SIZE (64 * MIB)
@@ -42,6 +44,7 @@ static bool read_from_running_kernel(struct code *code, u64 start, u64 size)
 
 	code->machine = gelf_getehdr(core, &header) ? header.e_machine : EM_NONE;
 	code->shown_start = start;
+	code->from_running_kernel = true;
 	for (int i = 0; !code->bytes.size && gelf_getphdr(core, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && start - segment.p_vaddr < segment.p_memsz &&
 		    read_exactly(fd, buffer_room(&code->bytes, size), size, segment.p_offset + start - segment.p_vaddr))
@@ -50,13 +53,50 @@ static bool read_from_running_kernel(struct code *code, u64 start, u64 size)
 	return code->bytes.size;
 }
 
+static bool read_from_export(struct code *code)
+{
+	const struct kept_row *row = details_row_at(code->symbol->dso, code->symbol->start);
+	const struct kept_function *kept = row ? row->function : NULL;
+
+	if (!kept || !kept->byte_count || kept->start != code->symbol->start)
+		return false;
+	buffer_add(&code->bytes, kept->bytes, kept->byte_count);
+	*code = (struct code){code->symbol,
+			      code->bytes,
+			      kept->shown_start,
+			      .kept = kept,
+			      .section = kept->section,
+			      .machine = kept->machine};
+	return true;
+}
+
+static bool read_from_jitdump(struct code *code)
+{
+	struct dso *dso = code->symbol->dso;
+	u64 start;
+	const struct jit_function *function = jit_code_function_at(dso, code->symbol->start, &start);
+
+	code->shown_start = function ? function->start : 0;
+	code->machine = dso->jit->logs[JIT_DUMP].machine;
+	return function && string_equal(function->name, code->symbol->linkage_name) &&
+	       jit_code_read(dso, function, &code->bytes);
+}
+
 const char *code_read(struct code *code, struct symbol *symbol)
 {
 	struct dso *dso = symbol->dso;
+
+	*code = (struct code){.symbol = symbol, .section = ".text"};
+	if (read_from_export(code))
+		return NULL;
+	if (dso->jit)
+		return read_from_jitdump(code) ? NULL :
+						 "its code was made at run time, and only a jitdump file keeps that; "
+						 "run the program with one (node: --perf-prof), and keep the file";
+
 	struct elf_file *file = dso_image(dso);
 	u64 size = MIN(dso_function_size(symbol), MAX_FUNCTION_SIZE);
 
-	*code = (struct code){.symbol = symbol, .section = ".text"};
 	if (file && read_from_file(code, file, dso_link_address(dso, symbol->start), size)) {
 		code->file = file;
 		code->machine = file->header.e_machine;
@@ -112,7 +152,24 @@ static struct code_target relocated_target(const struct code *code, const struct
 	return target_in(dso, value - dso_link_address(dso, 0), shown);
 }
 
-const struct relocation *code_relocation_in(const struct code *code, u64 start, u64 end)
+static struct code_target generated_target(struct dso *dso, u64 run_time_address)
+{
+	u64 address;
+
+	return dso_address(dso, run_time_address, &address) && address != run_time_address ?
+		       target_in(dso, address, run_time_address) :
+		       (struct code_target){.shown_address = run_time_address};
+}
+
+static const struct code_target *kept_target_of(const struct code *code, u64 start)
+{
+	const struct kept_function *kept = code->kept;
+	size_t count = kept ? count_up_to_key(kept->targets, kept->target_count, sizeof(*kept->targets), start) : 0;
+
+	return count && kept->targets[count - 1].instruction == start ? &kept->targets[count - 1].target : NULL;
+}
+
+static const struct relocation *relocation_in(const struct code *code, u64 start, u64 end)
 {
 	size_t before = start ? vec_count_up_to(&code->relocations, start - 1) : 0;
 
@@ -121,19 +178,33 @@ const struct relocation *code_relocation_in(const struct code *code, u64 start, 
 		       NULL;
 }
 
+bool code_has_hidden_target(const struct code *code, u64 start, u64 end)
+{
+	return relocation_in(code, start, end) || kept_target_of(code, start);
+}
+
 struct code_target code_target_of(const struct code *code, u64 start, u64 end, u64 apparent)
 {
 	struct dso *dso = code->symbol->dso, *kernel = dso->dsos->kernel;
-	const struct relocation *relocation = code_relocation_in(code, start, end);
+	const struct relocation *relocation = relocation_in(code, start, end);
 	u64 in_kernel;
 
 	if (relocation)
 		return relocated_target(code, relocation, end);
+	if (kept_target_of(code, start))
+		return *kept_target_of(code, start);
+	if (apparent - code->shown_start < code->bytes.size)
+		return (struct code_target){symbol_name(code->symbol), apparent - code->shown_start, apparent,
+					    code->symbol};
+	if (dso->jit)
+		return generated_target(dso, apparent);
+	if (code->kept)
+		return (struct code_target){.shown_address = apparent};
 
 	struct code_target target = target_in(dso, code->symbol->start + (apparent - code->shown_start), apparent);
 
 	/* In the running kernel a module's calls lead straight to their targets. */
-	if (!target.name && !code->file && kernel && dso_address(kernel, apparent, &in_kernel))
+	if (!target.name && code->from_running_kernel && kernel && dso_address(kernel, apparent, &in_kernel))
 		return target_in(kernel, in_kernel, apparent);
 	return target;
 }

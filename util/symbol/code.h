@@ -8,8 +8,10 @@
 struct code {
 	struct symbol *symbol;
 	struct buffer bytes;
-	u64 shown_start;	     /* its address as a disassembler of its file would show it */
-	const struct elf_file *file; /* NULL when it was read from the running kernel */
+	u64 shown_start;		  /* its address as a disassembler of its file would show it */
+	const struct elf_file *file;	  /* NULL when it came from elsewhere */
+	const struct kept_function *kept; /* if it came from an export */
+	bool from_running_kernel;
 	const char *section;
 	u16 machine;		    /* EM_* */
 	relocation_vec relocations; /* their offsets are shown addresses */
@@ -27,7 +29,8 @@ struct code_target {
 	bool elsewhere;		 /* it is outside the module, so it has no address */
 };
 
-/* The first between these shown addresses, or NULL. */
-const struct relocation *code_relocation_in(const struct code *code, u64 start, u64 end);
+/* In a module an operand that looks like 0 may stand for an address. Whether one does, between these shown addresses.
+ */
+bool code_has_hidden_target(const struct code *code, u64 start, u64 end);
 /* What the instruction at these shown addresses refers to, given the address that it seems to. */
 struct code_target code_target_of(const struct code *code, u64 start, u64 end, u64 apparent);

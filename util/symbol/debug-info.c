@@ -39,7 +39,7 @@ static const char *read_common_link(const struct elf_file *file, struct build_id
 	return path;
 }
 
-static bool is_common_file(const struct elf_file *file, const struct build_id *wanted)
+bool debug_info_has_id(const struct elf_file *file, const struct build_id *wanted)
 {
 	struct build_id id = file->build_id;
 
@@ -48,14 +48,21 @@ static bool is_common_file(const struct elf_file *file, const struct build_id *w
 	return build_id_matches(&id, wanted);
 }
 
+struct elf_file *debug_info_common_file(struct dso *dso, const struct elf_file *file, struct build_id *id,
+					const char **link)
+{
+	*link = read_common_link(file, id);
+	return *link ? locate_common_debug_file(dso, file, *link, id, debug_info_has_id) : NULL;
+}
+
 static void open_common(struct debug_info *info, struct dso *dso, struct elf_file *file)
 {
 	struct build_id id;
-	const char *path = read_common_link(file, &id);
+	const char *path;
 
+	info->common_file = debug_info_common_file(dso, file, &id, &path);
 	if (!path)
 		return;
-	info->common_file = locate_common_debug_file(dso, file, path, &id, is_common_file);
 	if (!info->common_file)
 		dso_set_problem(dso,
 				"%s, which holds part of its debug information, is missing or from another build, so "

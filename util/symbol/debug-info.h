@@ -21,4 +21,9 @@ struct debug_info {
 
 /* False when the dso has none, with a problem set if it should have had. Release it either way. */
 bool debug_info_open(struct debug_info *info, struct dso *dso, enum debug_need need);
+/* The dwz file that `file` needs, or NULL. `id` is what it is known by; `link` gets its name if there should be one. */
+struct elf_file *debug_info_common_file(struct dso *dso, const struct elf_file *file, struct build_id *id,
+					const char **link);
+/* By its build-id, or the checksum that DWARF 5 gives a common file. */
+bool debug_info_has_id(const struct elf_file *file, const struct build_id *wanted);
 void debug_info_release(struct debug_info *info);

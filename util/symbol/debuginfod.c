@@ -1,18 +1,18 @@
 #include "symbol/debuginfod.h"
 
 #include "base/error.h"
+#include "base/library.h"
 #include "base/memory.h"
 #include "base/workers.h"
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 
 #define LIBRARY "libdebuginfod.so.1"
 #define FUNCTIONS(each)                                                                                         \
 	each(begin) each(end) each(find_debuginfo) each(find_executable) each(find_source) each(set_progressfn) \
 		each(set_user_data) each(get_user_data)
-#define DECLARE(name) __typeof__(debuginfod_##name) *(name);
-#define LOAD(name) loaded &= (library.name = dlsym(handle, "debuginfod_" #name)) != NULL;
+#define DECLARE(name) LIBRARY_POINTER(debuginfod_, name)
+#define LOAD(name) LIBRARY_LOAD(library, debuginfod_, name)
 
 static struct {
 	FUNCTIONS(DECLARE)
@@ -41,9 +41,7 @@ static void load_library(void)
 	void *handle = dlopen(LIBRARY, RTLD_NOW);
 	bool loaded = handle;
 
-	if (handle) {
-		FUNCTIONS(LOAD)
-	}
+	FUNCTIONS(LOAD)
 	library.loaded = loaded;
 	if (!loaded)
 		warning("DEBUGINFOD_URLS is set, but " LIBRARY " cannot be loaded; install libdebuginfod1");

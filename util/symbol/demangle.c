@@ -43,7 +43,12 @@ static bool try_demangle(struct buffer *out, const char *name, int flags)
 void demangle(struct buffer *out, const char *linkage_name, enum name_form form)
 {
 	AUTO_FREE char *name = string_copy(linkage_name);
-	char *version = strchrnul(name + !!*name, '@');
+	char *version = name + strlen(name);
+
+	/* A runtime's names for its code have spaces, and may have an @ in a path. */
+	if (*name && !strchr(name, ' '))
+		version = strchrnul(name + 1, '@');
+
 	bool stub = string_equal(version, "@plt");
 
 	*version = '\0';

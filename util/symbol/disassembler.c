@@ -13,8 +13,7 @@ void instructions_add(instruction_vec *instructions, const struct code *code, u6
 
 	for (char *tab = buffer_string(text); (tab = strchr(tab, '\t'));)
 		*tab = ' ';
-	/* In a module an operand that looks like 0 may stand for an address. */
-	if (!decoded->has_address && code_relocation_in(code, shown_address, shown_address + size)) {
+	if (!decoded->has_address && code_has_hidden_target(code, shown_address, shown_address + size)) {
 		buffer_add_string(text, "        # ");
 		*decoded = (struct decoded){*text, true, text->size};
 		buffer_string(text);
@@ -30,8 +29,8 @@ void instructions_add(instruction_vec *instructions, const struct code *code, u6
 			buffer_add_format(text, target.offset ? "<%s+0x%" PRIx64 ">" : "<%s>", target.name,
 					  target.offset);
 		buffer_add_string(text, after);
-		instruction.target = target.function;
-		instruction.target_offset = target.offset;
+		instruction.refers = true;
+		instruction.target = target;
 	}
 	while (text->size && text->at[text->size - 1] == ' ')
 		text->size--;

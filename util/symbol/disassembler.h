@@ -6,9 +6,9 @@
 struct instruction {
 	u64 shown_address;
 	u32 size;
-	const char *text;      /* printable, with the address that it refers to named */
-	struct symbol *target; /* the function that that address is in, or NULL */
-	u64 target_offset;
+	const char *text; /* printable, with the address that it refers to named */
+	bool refers;	  /* to an address */
+	struct code_target target;
 };
 
 typedef VEC(struct instruction) instruction_vec;

@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "symbol/debug-image.h"
+#include "symbol/details.h"
 #include "symbol/dsos.h"
 #include "symbol/elf-symbols.h"
+#include "symbol/embedded.h"
 #include "symbol/frame-ranges.h"
 #include "symbol/kallsyms.h"
 #include "symbol/kernel-files.h"
@@ -21,17 +23,22 @@ enum {
 	DSO_LOADED_DEBUG_FILE = 32,
 	DSO_LOADED_DOWNLOAD = 64,
 	DSO_LOADED_FILE_FUNCTIONS = 128,
+	DSO_LOADED_SECOND_OPINION = 256,
 };
 
 void dso_free(struct dso *dso)
 {
 	lines_free(dso->lines);
+	jit_code_free(dso->jit);
+	interner_release(&dso->inlined_names);
+	vec_release(&dso->inlined_symbols);
 	vec_release(&dso->sections);
 	symtab_release(&dso->file_functions);
 	elf_file_free(dso->image);
 	elf_file_free(dso->debug);
 	elf_file_free(dso->minidebug);
 	kallsyms_free(dso->own_kallsyms);
+	kallsyms_free(dso->fresh_kallsyms);
 	symtab_release(&dso->own_functions);
 	symtab_release(&dso->stubs);
 	symtab_release(&dso->ranges);
@@ -65,6 +72,12 @@ struct build_id dso_build_id(struct dso *dso)
 		dso->looked_in_list = true;
 	}
 	return dso->listed_build_id;
+}
+
+struct recorded_build_id dso_build_id_entry(const struct dso *dso, struct build_id id)
+{
+	return (struct recorded_build_id){dso->kind == DSO_VDSO && dso->size ? "[vdso32]" : dso->path, id,
+					  dso->level == 'k' ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER};
 }
 
 /* True the first time. */
@@ -141,13 +154,13 @@ static const struct symtab *file_functions(struct dso *dso)
 static void load_kernel_functions(struct dso *dso)
 {
 	bool given = dso->kind == DSO_KERNEL && dso->dsos->options.vmlinux && !dso->dsos->options.kallsyms;
-	const struct symtab *listed = given ? NULL : kernel_listed_functions(dso, &dso->slide);
+	const struct symtab *listed = given ? NULL : kernel_listed_functions(dso, &dso->list_slide);
 
 	if (listed) {
 		dso->functions = listed;
 	} else if (file_functions(dso)->entries.count) {
 		dso->functions = file_functions(dso);
-		dso->slide = dso->file_slide;
+		dso->list_slide = dso->file_slide;
 	} else {
 		kernel_explain_missing_names(dso);
 	}
@@ -172,26 +185,36 @@ void dso_load_functions(struct dso *dso)
 	symtab_finish(&dso->own_functions);
 }
 
-bool dso_address(struct dso *dso, u64 offset, u64 *address)
+/* What the user gives for the kernel is what they want to see. */
+static struct embedded *embedded_names(const struct dso *dso)
 {
-	if (is_elf(dso))
-		return dso_image(dso) && elf_file_address_of(dso->image, offset, address);
-	dso_load_functions(dso);
-	*address = offset - dso->slide;
-	return true;
+	const struct symbol_options *options = &dso->dsos->options;
+
+	return (is_kernel_or_module(dso) && options->kallsyms) || (dso->kind == DSO_KERNEL && options->vmlinux) ?
+		       NULL :
+		       dso->embedded;
 }
 
-u64 dso_link_address(struct dso *dso, u64 address)
+bool dso_address(struct dso *dso, u64 offset, u64 *address)
 {
-	if (!is_kernel_or_module(dso))
-		return address;
-	dso_load_functions(dso);
-	return address + dso->slide - dso->file_slide;
+	struct placement piece;
+
+	*address = offset;
+	if (dso->embedded && embedded_address(dso->embedded, offset, address))
+		return true;
+	if (dso->jit && jit_code_last_placement(dso, offset, &piece))
+		*address = piece.address + (offset - piece.start);
+	return !is_elf(dso) || (dso_image(dso) && elf_file_address_of(dso->image, offset, address));
+}
+
+u64 dso_link_address(const struct dso *dso, u64 address)
+{
+	return address - dso->file_slide;
 }
 
 u64 dso_run_time_address(const struct dso *dso, u64 address)
 {
-	return address + dso->slide + (dso->kind == DSO_MODULE ? dso->base : 0);
+	return address + (dso->kind == DSO_MODULE ? dso->base : 0);
 }
 
 bool dso_holds_code(struct dso *dso, u64 address)
@@ -207,6 +230,11 @@ bool dso_holds_code(struct dso *dso, u64 address)
 u64 dso_function_size(const struct symbol *function)
 {
 	struct dso *dso = function->dso;
+	const struct kept_row *kept = details_row_at(dso, function->start);
+
+	if (kept)
+		return kept->function->size;
+
 	const struct symtab *in_file = is_kernel_or_module(dso) && dso_image(dso) ? file_functions(dso) : NULL;
 	const struct symtab_entry *entry =
 		in_file ? symtab_find(in_file, dso_link_address(dso, function->start)) : NULL;
@@ -214,15 +242,35 @@ u64 dso_function_size(const struct symbol *function)
 	return entry && entry->start == dso_link_address(dso, function->start) ? entry->size : function->size;
 }
 
-static struct symbol *symbol_for(struct dso *dso, const struct symtab_entry *entry, bool is_variable)
+/* `slide` turns the entry's addresses into the dso's. */
+static struct symbol *symbol_at(struct dso *dso, const struct symtab_entry *entry, u64 slide, bool is_variable)
 {
-	struct symbol **symbol = &table_get(&dso->symbols, {entry->start, is_variable})->symbol;
+	struct symbol **symbol = &table_get(&dso->symbols, {entry->start + slide, is_variable})->symbol;
 
 	if (!*symbol) {
 		*symbol = ARENA_NEW(&dso->arena, struct symbol);
-		**symbol = (struct symbol){dso, entry->start, entry->size, entry->name, .unnamed = !*entry->name};
+		**symbol =
+			(struct symbol){dso, entry->start + slide, entry->size, entry->name, .unnamed = !*entry->name};
 	}
 	return *symbol;
+}
+
+static struct symbol *symbol_for(struct dso *dso, const struct symtab_entry *entry)
+{
+	return symbol_at(dso, entry, dso->list_slide, false);
+}
+
+struct symbol *dso_inlined_symbol(struct dso *dso, const char *linkage_name)
+{
+	u32 id = intern(&dso->inlined_names, linkage_name, strlen(linkage_name));
+
+	if (id == dso->inlined_symbols.count) {
+		struct symbol *symbol = ARENA_NEW(&dso->arena, struct symbol);
+
+		*symbol = (struct symbol){dso, .linkage_name = dso->inlined_names.items.at[id].bytes, .inlined = true};
+		vec_push(&dso->inlined_symbols, symbol);
+	}
+	return dso->inlined_symbols.at[id];
 }
 
 static const struct symtab_entry *frame_range_at(struct dso *dso, u64 address)
@@ -256,18 +304,43 @@ static struct symbol *function_without_size(struct dso *dso, u64 address, const 
 		if (sizeless && (!entry || entry->start <= sizeless->start))
 			entry = sizeless;
 	}
-	return symbol_for(dso, entry ? entry : &(struct symtab_entry){.start = address, .name = "", .size = 1}, false);
+	return symbol_for(dso, entry ? entry : &(struct symtab_entry){.start = address, .name = "", .size = 1});
+}
+
+/* A file that was stripped when it was recorded may have its symbols by now. */
+static bool may_know_better(struct dso *dso)
+{
+	struct section section;
+
+	if (needs_loading(dso, DSO_LOADED_SECOND_OPINION))
+		dso->knows_better =
+			is_elf(dso) && dso_image(dso) &&
+			(elf_file_section_of_type(dso->image, SHT_SYMTAB, &section) || dso_debug_file(dso, true));
+	return dso->knows_better;
+}
+
+static struct symbol *generated_function_at(struct dso *dso, u64 address)
+{
+	u64 start;
+	const struct jit_function *function = jit_code_function_at(dso, address, &start);
+
+	return function ? symbol_at(dso, &(struct symtab_entry){start, function->name, (u32)function->size}, 0, false) :
+			  NULL;
 }
 
 struct symbol *dso_function_at(struct dso *dso, u64 address)
 {
+	const struct symtab_entry *entry = embedded_names(dso) ? embedded_function_at(dso->embedded, address) : NULL;
+
+	if (entry && (*entry->name || !may_know_better(dso)))
+		return symbol_at(dso, entry, 0, false);
+	if (dso->jit)
+		return generated_function_at(dso, address);
 	dso_load_functions(dso);
-
-	const struct symtab_entry *entry = symtab_find(dso->functions, address);
-
+	entry = symtab_find(dso->functions, address - dso->list_slide);
 	if (dso->image && is_elf(dso) && (!entry || entry->sizeless))
 		return function_without_size(dso, address, entry);
-	return entry ? symbol_for(dso, entry, false) : NULL;
+	return entry ? symbol_for(dso, entry) : NULL;
 }
 
 struct symbol *dso_function_named(struct dso *dso, const char *name)
@@ -280,8 +353,8 @@ struct symbol *dso_function_named(struct dso *dso, const char *name)
 	dso_load_functions(dso);
 	vec_each (entry, &dso->functions->entries)
 		if (memmem(entry->name, strlen(entry->name), name + start, end - start) &&
-		    symbol_is_called(symbol_for(dso, entry, false), name))
-			return symbol_for(dso, entry, false);
+		    symbol_is_called(symbol_for(dso, entry), name))
+			return symbol_for(dso, entry);
 	return NULL;
 }
 
@@ -304,7 +377,7 @@ struct symbol *dso_variable_at(struct dso *dso, u64 address)
 
 	const struct symtab_entry *entry = symtab_find(&dso->variables, address);
 
-	return entry ? symbol_for(dso, entry, true) : NULL;
+	return entry ? symbol_at(dso, entry, 0, true) : NULL;
 }
 
 static void name_symbol(struct symbol *symbol, enum name_form form)

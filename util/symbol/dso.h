@@ -3,11 +3,13 @@
  * memory. Nothing is read until it is asked for. Different dsos may be used on different threads at once.
  *
  * An "offset" is what a mapping gives: a file offset, the distance from a module's start, or the run-time
- * address for the kernel and anonymous memory. An "address" is what the dso's symbols use.
+ * address for the kernel and anonymous memory. An "address" is what the dso's symbols use: a file's link-time address,
+ * one of a generated function's own (see jit-code.h), or else the offset.
  */
 #pragma once
 
-#include "base/table.h"
+#include "base/intern.h"
+#include "data/recording.h"
 #include "symbol/demangle.h"
 #include "symbol/elf-file.h"
 #include "symbol/symtab.h"
@@ -64,20 +66,27 @@ struct dso {
 	const char *base_symbol;
 	VEC(struct module_section) sections;
 
-	bool hit;	     /* a sample or a call chain is in it */
+	bool hit;    /* a sample or a call chain is in it */
+	bool missed; /* a frame in it could not be named */
+	bool damaged_details;
 	bool lacks_names;    /* enough samples fell in code with no symbol to tell the user */
 	const char *problem; /* why it has no names, and the cure */
 
 	unsigned loaded;
+	bool knows_better;	/* than the embedded names, where those have only an address */
 	struct elf_file *image; /* the file that was mapped, or its equal */
 	struct elf_file *debug; /* its separate debug file */
 	struct elf_file *minidebug;
-	struct kallsyms *own_kallsyms;
+	struct kallsyms *own_kallsyms, *fresh_kallsyms;
 	struct lines *lines;
+	struct embedded *embedded; /* what the recording itself says about it, or NULL */
+	struct jit_code *jit;	   /* of anonymous memory that has code */
+	struct interner inlined_names;
+	VEC(struct symbol *) inlined_symbols; /* by name */
 	const struct symtab *functions;
 	struct symtab own_functions, file_functions, stubs, ranges, variables;
-	u64 file_slide; /* offset minus link-time address, once a file of the kernel or a module has been found */
-	u64 slide;	/* offset minus address, for all but files */
+	u64 file_slide; /* address minus link-time address, once a file of the kernel or a module is found */
+	u64 list_slide; /* address minus what `functions` has for it */
 	TABLE(struct {
 		struct {
 			u64 start, is_variable;
@@ -91,6 +100,9 @@ void dso_free(struct dso *dso);
 
 /* The build-id from the mapping, else from the recording's table; empty if neither has one. */
 struct build_id dso_build_id(struct dso *dso);
+
+/* As a recording's table of build-ids lists it. */
+struct recorded_build_id dso_build_id_entry(const struct dso *dso, struct build_id id);
 
 /* The verified file, or NULL with dso->problem set. */
 struct elf_file *dso_image(struct dso *dso);
@@ -106,7 +118,7 @@ void dso_load_functions(struct dso *dso);
 bool dso_address(struct dso *dso, u64 offset, u64 *address);
 
 /* An address as the dso's files have it. One of those must have been asked for first. */
-u64 dso_link_address(struct dso *dso, u64 address);
+u64 dso_link_address(const struct dso *dso, u64 address);
 /* Of an address in the kernel or a module. */
 u64 dso_run_time_address(const struct dso *dso, u64 address);
 /* False if it is known to be outside the code. */
@@ -117,6 +129,8 @@ u64 dso_function_size(const struct symbol *function);
 /* These return NULL for what cannot be named. A symbol lasts as long as its dso, and is the same each time. */
 struct symbol *dso_function_at(struct dso *dso, u64 address);
 struct symbol *dso_variable_at(struct dso *dso, u64 address);
+/* The one symbol for all the inlined copies of a function. */
+struct symbol *dso_inlined_symbol(struct dso *dso, const char *linkage_name);
 /* The first that is called so; see symbol_is_called(). This is slow. */
 struct symbol *dso_function_named(struct dso *dso, const char *name);
 /* The function that made the call which returns to `address`. */

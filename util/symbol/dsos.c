@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/workers.h"
 #include "symbol/cache.h"
+#include "symbol/embedded.h"
 #include "symbol/kallsyms.h"
 #include "symbol/running-kernel.h"
 
@@ -66,6 +67,7 @@ static void find_times(struct dsos *dsos)
 
 	dsos->clock_origin = clock.overrun ? dsos->recording->written_at - last : wall - then;
 	dsos->began = clock.overrun ? dsos->clock_origin + first - FINISHING_TIME : wall;
+	dsos->fingerprint = hash_mix(first, last);
 	dsos->knows_times = !clock.overrun || (last && dsos->recording->written_at);
 }
 
@@ -88,6 +90,9 @@ void dsos_release(struct dsos *dsos)
 		dso_free(*dso);
 	for (int source = 0; source < KALLSYMS_SOURCES; source++)
 		kallsyms_free(dsos->kallsyms[source]);
+	vec_each (entry, &dsos->embedded)
+		embedded_free(entry->embedded);
+	table_release(&dsos->embedded);
 	vec_release(&dsos->all);
 	interner_release(&dsos->keys);
 	interner_release(&dsos->paths);
@@ -196,26 +201,51 @@ void dsos_download_ahead(struct dsos *dsos, bool for_lines)
 	vec_release(&downloading.dsos);
 }
 
-void dsos_explain_missing_names(const struct dsos *dsos)
+struct embedded *dsos_embedded(struct dsos *dsos, u32 number)
+{
+	struct embedded **embedded = &table_get(&dsos->embedded, number)->embedded;
+
+	return *embedded = *embedded ? *embedded : NEW(struct embedded);
+}
+
+/* NULL if all is well. The caller frees it. */
+static char *explanation_of(const struct dso *dso, bool lines_wanted)
+{
+	bool has_all_it_needs =
+		dso->embedded && !dso->missed && !dso->image && !dso->jit && (!lines_wanted || dso->embedded->details);
+
+	if (!dso->hit)
+		return NULL;
+	if (dso->problem && !has_all_it_needs)
+		return string_format("%s: %s", dso->long_name, dso->problem);
+	if (dso->lacks_names && dso->jit)
+		return string_format("%s (process %d) ran generated code that has no names; %s", dso->jit->command,
+				     dso->jit->pid, jit_code_advice(dso->jit));
+	return dso->lacks_names ?
+		       string_format(
+			       "%s: it is stripped, so some functions are shown by address; install its debug symbols",
+			       dso->long_name) :
+		       NULL;
+}
+
+int dsos_explain_missing_names(const struct dsos *dsos, bool lines_wanted)
 {
 	size_t count = 0;
+	int status = 0;
 
-	vec_each (each, &dsos->all) {
-		const struct dso *dso = *each;
+	vec_each (dso, &dsos->all) {
+		AUTO_FREE char *explanation = explanation_of(*dso, lines_wanted);
 
-		if (!dso->hit || (!dso->problem && !dso->lacks_names))
-			continue;
-
-		const char *why =
-			dso->problem ?
-				dso->problem :
-				"it is stripped, so some functions are shown by address; install its debug symbols";
-
-		if (++count <= MOST_EXPLANATIONS)
-			warning("%s: %s", dso->long_name, why);
-		else
-			verbose("warning: %s: %s", dso->long_name, why);
+		if ((*dso)->damaged_details)
+			status = error("the code and lines of %s in the recording are damaged, and were left out; "
+				       "export or copy it again",
+				       (*dso)->long_name);
+		if (explanation && ++count <= MOST_EXPLANATIONS)
+			warning("%s", explanation);
+		else if (explanation)
+			verbose("warning: %s", explanation);
 	}
 	if (count > MOST_EXPLANATIONS)
 		warning("%zu more files lack names; -v lists them", count - MOST_EXPLANATIONS);
+	return status;
 }

@@ -29,10 +29,15 @@ struct dsos {
 	bool same_kernel_release; /* it names this machine and the release that runs now */
 	const char *release;	  /* of the recorded kernel, fit to be part of a path */
 	struct debuginfod servers;
+	u64 fingerprint;       /* tells this recording from others, without reading it */
 	char *cache;	       /* its root, or NULL */
 	VEC(struct dso *) all; /* by id */
 	struct interner keys;  /* of `all`, with the same ids */
 	struct interner paths;
+	TABLE(struct {
+		u32 key; /* its number in the recording */
+		struct embedded *embedded;
+	}) embedded;
 	struct dso *kernel; /* the first one mapped */
 
 	/* By the wall clock, erring late: when the recording's clock read 0. And erring early: when sampling began. */
@@ -74,5 +79,7 @@ struct build_id dsos_listed_build_id(const struct dsos *dsos, const struct dso *
  */
 void dsos_download_ahead(struct dsos *dsos, bool for_lines);
 
-/* One line for each dso that was hit and lacks names. */
-void dsos_explain_missing_names(const struct dsos *dsos);
+struct embedded *dsos_embedded(struct dsos *dsos, u32 number);
+
+/* One line for each dso that was hit and lacks names, or with `lines_wanted`, its file. -1 if an export is damaged. */
+int dsos_explain_missing_names(const struct dsos *dsos, bool lines_wanted);

@@ -111,15 +111,23 @@ static struct elf_file *from_compressed(int fd, const char *path)
 	return file;
 }
 
-struct elf_file *elf_file_open(const char *path)
+static struct elf_file *open_path(const char *path, bool may_be_compressed)
 {
 	AUTO_CLOSE int fd = open_regular(path);
 	struct elf_file *file = fd < 0 ? NULL : elf_file_from_fd(fd, path);
 
+	return !file && errno == ENOEXEC && may_be_compressed ? from_compressed(fd, path) : file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
 	/* Only what is named like a module, a kernel or a cache entry: any other archive is not worth expanding. */
-	if (!file && errno == ENOEXEC && (strstr(path, ".ko") || strstr(path, "vmlinux") || ends_with(path, "/elf")))
-		return from_compressed(fd, path);
-	return file;
+	return open_path(path, strstr(path, ".ko") || strstr(path, "vmlinux") || ends_with(path, "/elf"));
+}
+
+struct elf_file *elf_file_open_any(const char *path)
+{
+	return open_path(path, true);
 }
 
 struct elf_file *elf_file_from_memory(void *bytes, size_t size, const char *name)

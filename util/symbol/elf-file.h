@@ -32,6 +32,8 @@ struct elf_file {
 struct elf_file *elf_file_from_fd(int fd, const char *path);
 /* Also takes a file that is compressed with gzip, xz or zstd, as modules are. */
 struct elf_file *elf_file_open(const char *path);
+/* The same, whatever the file is called. */
+struct elf_file *elf_file_open_any(const char *path);
 /* Takes over `bytes`, which came from malloc. */
 struct elf_file *elf_file_from_memory(void *bytes, size_t size, const char *name);
 void elf_file_free(struct elf_file *file);

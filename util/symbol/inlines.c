@@ -1,6 +1,7 @@
 #include "symbol/units.h"
 
 #include "base/file.h"
+#include "symbol/details.h"
 
 #include <dwarf.h>
 
@@ -95,7 +96,7 @@ static struct function *function_at(struct lines *lines, struct unit *unit, u64 
 	return range ? &lines->functions.at[range->item] : NULL;
 }
 
-/* All the inlined copies of a function share one symbol. NULL if it has no name. */
+/* NULL if the function has no name. */
 static struct symbol *inlined_symbol(struct lines *lines, const Dwarf_Die *entry)
 {
 	const char *name = inherited_string(lines, entry, DW_AT_linkage_name);
@@ -103,19 +104,7 @@ static struct symbol *inlined_symbol(struct lines *lines, const Dwarf_Die *entry
 	/* In C a linkage name is an assembler alias, such as __GI_strlen. */
 	if (!name || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		name = inherited_string(lines, entry, DW_AT_name);
-	if (!name || !*name)
-		return NULL;
-
-	u32 id = intern(&lines->inlined_names, name, strlen(name));
-
-	if (id == lines->inlined_symbols.count) {
-		struct symbol *symbol = ARENA_NEW(&lines->arena, struct symbol);
-
-		*symbol = (struct symbol){lines->dso, .linkage_name = lines->inlined_names.items.at[id].bytes,
-					  .inlined = true};
-		vec_push(&lines->inlined_symbols, symbol);
-	}
-	return lines->inlined_symbols.at[id];
+	return name && *name ? dso_inlined_symbol(lines->dso, name) : NULL;
 }
 
 static void read_calls(struct lines *lines, struct function *function, Dwarf_Die *parent,
@@ -152,6 +141,11 @@ static const struct inlined_call *named_call(struct lines *lines, struct inlined
 
 const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address)
 {
+	const struct kept_row *kept = details_row_at(dso, address);
+
+	if (kept)
+		return kept->inlined;
+
 	struct lines *lines = lines_of(dso, &address);
 	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
 	struct function *function = unit ? function_at(lines, unit, address) : NULL;
@@ -198,6 +192,13 @@ void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address
 
 struct declaration dso_declaration_at(struct dso *dso, u64 address, const struct inlined_call *call)
 {
+	const struct kept_row *kept = details_row_at(dso, address);
+
+	if (kept)
+		return call ? details_declaration_of(call) : kept->function->declaration;
+	if (dso->jit)
+		return (struct declaration){NULL, generated_line_at(dso, address, true)};
+
 	struct lines *lines = lines_of(dso, &address);
 	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
 	const struct function *function = unit ? function_at(lines, unit, address) : NULL;

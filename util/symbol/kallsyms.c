@@ -141,3 +141,15 @@ const struct symtab *kallsyms_module(const struct kallsyms *kallsyms, const char
 			return &module->functions;
 	return NULL;
 }
+
+void kallsyms_add_lines(struct buffer *text, const struct symtab *functions, u64 slide, u64 limit)
+{
+	vec_each (entry, &functions->entries) {
+		if (entry->start + slide >= limit)
+			continue;
+		buffer_add_hex(text, entry->start + slide, 16, '0');
+		buffer_add_string(text, entry->binding == BINDING_LOCAL ? " t " : " T ");
+		buffer_add_string(text, entry->name);
+		buffer_add_char(text, '\n');
+	}
+}

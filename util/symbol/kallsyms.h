@@ -29,6 +29,9 @@ void kallsyms_free(struct kallsyms *kallsyms);
 u64 kallsyms_reference(const struct kallsyms *kallsyms, const char *name);
 const struct symtab *kallsyms_module(const struct kallsyms *kallsyms, const char *name);
 
+/* Adds a line for each function that, once `slide` is added, is below `limit`. */
+void kallsyms_add_lines(struct buffer *text, const struct symtab *functions, u64 slide, u64 limit);
+
 struct kallsyms_line {
 	u64 address;
 	char type;

@@ -10,7 +10,7 @@
 
 bool is_interrupt_entry(const char *name)
 {
-	return starts_with(name, "asm_") || starts_with(name, "el1h_64_");
+	return starts_with(name, "asm_") || starts_with(name, "el1h_64_") || starts_with(name, "__x86_indirect_thunk");
 }
 
 static char *cached_list_path(struct dso *dso)
@@ -126,7 +126,12 @@ static const struct symtab *module_in_shared_list(struct dso *dso, enum kallsyms
 
 	/* A copy that was kept for the kernel says nothing about which build of a module it saw. */
 	u64 base = !by_build_id ? dso->base : source == KALLSYMS_RUNNING ? running_base(name, &recorded) : 0;
-	const struct kallsyms *list = base ? shared_list(dso->dsos, source) : NULL;
+	/* The recorder's shared list may be older than a module that was loaded while it ran. */
+	bool needs_own = base && source == KALLSYMS_RUNNING && dso->mapped_at && dso->dsos->open_held;
+	const struct kallsyms *list =
+		needs_own ? (dso->fresh_kallsyms = dso->fresh_kallsyms ?: kallsyms_open(PROC_KALLSYMS)) :
+		base	  ? shared_list(dso->dsos, source) :
+			    NULL;
 	const struct symtab *functions = list && !list->hidden ? kallsyms_module(list, name) : NULL;
 	const struct symtab_entry *first = functions ? symtab_find(functions, base) : NULL;
 

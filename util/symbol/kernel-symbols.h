@@ -16,5 +16,6 @@ bool kernel_is_as_recorded(struct dso *dso);
 /* The recorded build-id; for a recording that has none, the running one's if that is the same. */
 struct build_id kernel_known_build_id(struct dso *dso);
 
-/* Whether a kernel function starts an interrupt or exception, so that its "caller" made no call. */
+/* Whether a kernel function starts an interrupt or exception, or jumps by returning, so that its "caller" made no call.
+ */
 bool is_interrupt_entry(const char *name);

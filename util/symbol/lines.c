@@ -2,6 +2,8 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "symbol/details.h"
+#include "symbol/jit-code.h"
 
 #include <dwarf.h>
 
@@ -119,8 +121,31 @@ const struct source_file *lines_file(struct lines *lines, Dwarf_Die *root, Dwarf
 		       file_named(lines, root, dwarf_filesrc(files, number, NULL, NULL));
 }
 
+struct source_place generated_line_at(struct dso *dso, u64 address, bool first)
+{
+	u64 start = 0;
+	const struct jit_function *function = jit_code_function_at(dso, address, &start);
+	struct source_place place = {0};
+
+	for (size_t i = 0; function && i < function->line_count; i++) {
+		const struct jit_line *line = &function->lines[i];
+
+		if (!i ||
+		    (first ? line->file == place.file && line->line < place.line : line->offset <= address - start))
+			place = (struct source_place){line->file, line->line};
+	}
+	return place;
+}
+
 struct source_place dso_line_at(struct dso *dso, u64 address)
 {
+	const struct kept_row *kept = details_row_at(dso, address);
+
+	if (kept)
+		return kept->place;
+	if (dso->jit)
+		return generated_line_at(dso, address, false);
+
 	struct lines *lines = lines_of(dso, &address);
 	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
 	int number = 0;

@@ -3,12 +3,22 @@
 
 #include "symbol/dso.h"
 
+struct kept_line {
+	u64 number;
+	const char *text;
+};
+
 struct source_file {
 	const char *path; /* as it was compiled, without "." and "..", and absolute if the compiler's folder was */
 	const char *given_path; /* with them, as a debuginfod server knows it */
 	/* The start of a line table that lists the file with its MD5 sum, or NULL. */
 	const u8 *checksums;
 	size_t checksums_size;
+	/* From an export: some of its lines, whether it was newer than the program then, and when that was built. */
+	const struct kept_line *kept_lines;
+	size_t kept_count;
+	bool kept_newer;
+	u64 built;
 };
 
 struct source_place {
@@ -22,7 +32,8 @@ struct inlined_call {
 	const struct inlined_call *outer; /* the inlined function that made the call, or NULL */
 };
 
-/* Opens its debug information, if it has any. */
+/* Opens its debug information, if it has any. This too happens by itself. */
+void dso_open_lines(struct dso *dso);
 bool dso_has_lines(struct dso *dso);
 
 /* The innermost, or NULL. */

@@ -256,6 +256,10 @@ struct elf_file *locate_debug_file(struct dso *dso)
 				       cache_item_path(&(struct cache_key){dsos->cache, NULL, search.build_id, false},
 						       "debug"));
 	}
+	if (dso->identity.hash.size && dsos->cache)
+		try_debug_file(
+			&search,
+			cache_item_path(&(struct cache_key){dsos->cache, NULL, dso->identity.hash, true}, "debug"));
 	if (link && has_folder && !strchr(link, '/')) {
 		try_debug_file(&search, string_format("%s%.*s%s", root, folder, dso->path, link));
 		try_debug_file(&search, string_format("%s%.*s.debug/%s", root, folder, dso->path, link));
@@ -303,7 +307,11 @@ static char *common_file_candidate(struct dso *dso, const struct elf_file *file,
 		return string_format("%.*s%s", real ? (int)(path_basename(real) - real) : 0, real ? real : "", link);
 	if (attempt == 2)
 		return debug_file_by_build_id(root, id);
-	return attempt == 3 ? debuginfod_download(&dso->dsos->servers, DOWNLOAD_DEBUG_FILE, id, NULL) : NULL;
+	if (attempt == 3)
+		return dso->dsos->cache ?
+			       cache_item_path(&(struct cache_key){dso->dsos->cache, NULL, *id, false}, "debug") :
+			       string_copy("");
+	return attempt == 4 ? debuginfod_download(&dso->dsos->servers, DOWNLOAD_DEBUG_FILE, id, NULL) : NULL;
 }
 
 struct elf_file *locate_common_debug_file(struct dso *dso, const struct elf_file *file, const char *link,

@@ -8,11 +8,38 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+/* For code that has no file: the least that objdump takes. */
+static int write_as_elf(int fd, const struct code *code)
+{
+	const struct {
+		Elf64_Ehdr header;
+		Elf64_Shdr sections[3];
+		char names[32];
+	} start = {
+		{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+		 ET_EXEC,
+		 code->machine,
+		 EV_CURRENT,
+		 .e_shoff = sizeof(Elf64_Ehdr),
+		 .e_ehsize = sizeof(Elf64_Ehdr),
+		 .e_shentsize = sizeof(Elf64_Shdr),
+		 .e_shnum = 3,
+		 .e_shstrndx = 2},
+		{{0},
+		 {1, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code->shown_start, sizeof(start), code->bytes.size},
+		 {sizeof("\0.text"), SHT_STRTAB, 0, 0, sizeof(start) - sizeof(start.names), sizeof(start.names)}},
+		"\0.text\0.shstrtab",
+	};
+
+	return write_all(fd, &start, sizeof(start)) || write_all(fd, code->bytes.at, code->bytes.size);
+}
+
 /* The file goes in as standard input, so its name is never part of a command line. */
 static int run(const struct code *code, const struct disassembler_options *options, struct arena *arena,
 	       struct buffer *output)
 {
-	AUTO_CLOSE int in = code->file->mapped ? open_regular(code->file->path) : memfd_create("code", MFD_CLOEXEC);
+	AUTO_CLOSE int in =
+		code->file && code->file->mapped ? open_regular(code->file->path) : memfd_create("code", MFD_CLOEXEC);
 	AUTO_CLOSE int out = memfd_create("disassembly", MFD_CLOEXEC);
 	const char *arguments[] = {
 		options->objdump,
@@ -20,7 +47,7 @@ static int run(const struct code *code, const struct disassembler_options *optio
 		"-d",
 		"-z",
 		"--no-show-raw-insn",
-		arena_format(arena, "--section=%s", code->section),
+		arena_format(arena, "--section=%s", code->file ? code->section : ".text"),
 		arena_format(arena, "--start-address=%#" PRIx64, code->shown_start),
 		arena_format(arena, "--stop-address=%#" PRIx64, code->shown_start + code->bytes.size),
 		options->style ? "-M" : NULL,
@@ -31,7 +58,9 @@ static int run(const struct code *code, const struct disassembler_options *optio
 	int status = 0;
 	pid_t pid;
 
-	if (in < 0 || out < 0 || (!code->file->mapped && write_all(in, code->file->bytes, code->file->size)))
+	if (in < 0 || out < 0 ||
+	    (!code->file ? write_as_elf(in, code) :
+			   !code->file->mapped && write_all(in, code->file->bytes, code->file->size)))
 		return errno;
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
@@ -70,9 +99,6 @@ const char *disassemble_with_objdump(const struct code *code, const struct disas
 	AUTO_VEC instruction_vec lines = {0};
 	AUTO_BUFFER output = {0};
 	struct decoded decoded = {0};
-
-	if (!code->file)
-		return "its code comes from the running kernel, which --objdump cannot read; leave that option out";
 
 	int failure = run(code, options, arena, &output);
 

@@ -1,6 +1,7 @@
 #include "symbol/preloader.h"
 
 #include "base/workers.h"
+#include "symbol/embedded.h"
 #include "symbol/kernel-symbols.h"
 #include "symbol/lines.h"
 
@@ -14,9 +15,10 @@ static struct dso *next_dso(struct preloader *preloader)
 
 static void load(const struct preloader *preloader, struct dso *dso)
 {
-	dso_load_functions(dso);
+	if (!dso->embedded)
+		dso_load_functions(dso);
 	if (preloader->with_lines)
-		dso_has_lines(dso);
+		dso_open_lines(dso);
 }
 
 static void *run(void *context)
@@ -39,7 +41,9 @@ void preloader_start(struct preloader *preloader, bool with_lines)
 
 void preloader_add(struct preloader *preloader, struct dso *dso)
 {
-	if (!preloader->running || (dso->kind != DSO_FILE && dso->kind != DSO_KERNEL))
+	if (!preloader->running || (dso->kind != DSO_FILE && dso->kind != DSO_KERNEL) ||
+	    (dso->embedded &&
+	     (dso->kind == DSO_KERNEL || !preloader->with_lines || dso->embedded->packed_details.size)))
 		return;
 	/* This reads the recording's table, which only the caller's thread may do while a stream adds to it. */
 	dso_build_id(dso);

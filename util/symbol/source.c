@@ -1,6 +1,7 @@
 #include "symbol/source.h"
 
 #include "base/file.h"
+#include "base/sort.h"
 #include "base/text.h"
 #include "symbol/dsos.h"
 
@@ -20,24 +21,23 @@ void sources_release(struct sources *sources)
 	arena_release(&sources->arena);
 }
 
-static bool checksum_is_listed(const struct source_file *file, const char *bytes, size_t size)
+static bool checksum_is_listed(struct source_text *text, const char *bytes, size_t size)
 {
-	u8 sum[MD5_DIGEST_LENGTH];
 	MD5_CTX state;
 
 	MD5Init(&state);
 	MD5Update(&state, (const u8 *)bytes, size);
-	MD5Final(sum, &state);
-	return memmem(file->checksums, file->checksums_size, sum, sizeof(sum));
+	MD5Final(text->checksum, &state);
+	return memmem(text->file->checksums, text->file->checksums_size, text->checksum, sizeof(text->checksum));
 }
 
 /* A checkout may have other line ends than the one that was compiled. */
-static bool matches_checksum(const struct source_file *file, const struct buffer *contents)
+static bool matches_checksum(struct source_text *text, const struct buffer *contents)
 {
 	AUTO_BUFFER other = {0};
 	bool has_returns = memchr(contents->at, '\r', contents->size);
 
-	if (checksum_is_listed(file, contents->at, contents->size))
+	if (checksum_is_listed(text, contents->at, contents->size))
 		return true;
 	for (size_t i = 0; i < contents->size; i++) {
 		if (contents->at[i] == '\n' && !has_returns)
@@ -45,7 +45,7 @@ static bool matches_checksum(const struct source_file *file, const struct buffer
 		if (contents->at[i] != '\r')
 			buffer_add_char(&other, contents->at[i]);
 	}
-	return checksum_is_listed(file, buffer_string(&other), other.size);
+	return checksum_is_listed(text, buffer_string(&other), other.size);
 }
 
 static void split_lines(struct source_text *text, char *bytes, size_t size)
@@ -65,11 +65,16 @@ static void split_lines(struct source_text *text, char *bytes, size_t size)
 	}
 }
 
-static u64 build_time(struct dso *dso)
+u64 source_build_time(struct dso *dso, const struct source_file *file)
 {
-	const struct elf_file *file = dso_image(dso) ? dso->image : dso->debug;
+	if (file && file->built)
+		return file->built;
+	if (dso->jit)
+		return dso->dsos->knows_times ? dso->dsos->clock_origin + dso->mapped_at : 0;
 
-	return file ? timespec_ns(file->status.st_mtim) : 0;
+	const struct elf_file *program = dso_image(dso) ? dso->image : dso->debug;
+
+	return program ? timespec_ns(program->status.st_mtim) : 0;
 }
 
 /* Takes over `owned_path`. A better candidate replaces a worse. */
@@ -85,7 +90,7 @@ static void try_source(struct sources *sources, struct source_text *text, char *
 		return;
 
 	enum source_state state = text->file->checksums ?
-					  matches_checksum(text->file, &contents) ? SOURCE_SOUND : SOURCE_DIFFERENT :
+					  matches_checksum(text, &contents) ? SOURCE_SOUND : SOURCE_DIFFERENT :
 				  timespec_ns(status.st_mtim) > built ? SOURCE_NEWER :
 									SOURCE_SOUND;
 
@@ -109,7 +114,14 @@ static void find_source(struct sources *sources, struct source_text *text, struc
 	const struct source_file *file = text->file;
 	const char *symfs = dso->dsos->options.symfs;
 	const struct elf_file *described = dso->debug ? dso->debug : dso->image;
-	u64 built = build_time(dso);
+
+	if (file->kept_count) {
+		text->state = file->kept_newer ? SOURCE_NEWER : SOURCE_SOUND;
+		text->found_path = file->path;
+		return;
+	}
+
+	u64 built = source_build_time(dso, file);
 
 	if (sources->options.prefix)
 		try_source(sources, text, prefixed_path(&sources->options, file->path), built);
@@ -132,7 +144,7 @@ struct source_text *sources_get(struct sources *sources, struct dso *dso, const 
 {
 	AUTO_BUFFER key = {0};
 
-	buffer_add_u32(&key, dso->id);
+	buffer_add_u32(&key, dso->id * 2 + (file->kept_count > 0));
 	buffer_add_string(&key, file->path);
 
 	u32 id = intern(&sources->keys, key.at, key.size);
@@ -169,8 +181,8 @@ void source_check_declaration(struct source_text *text, const struct declaration
 	while (is_word_character(name[length]))
 		length++;
 	/* Lambdas and closures have names that their source does not. */
-	if (text->state != SOURCE_NEWER || !length || !declaration->place.line || starts_with(name, "operator()") ||
-	    starts_with(name, "_FUN"))
+	if (text->state != SOURCE_NEWER || text->file->kept_count || !length || !declaration->place.line ||
+	    starts_with(name, "operator()") || starts_with(name, "_FUN"))
 		return;
 	if (!line || !has_word(line, name, length)) {
 		text->state = SOURCE_DIFFERENT;
@@ -180,6 +192,11 @@ void source_check_declaration(struct source_text *text, const struct declaration
 
 const char *source_line(const struct source_text *text, u32 number)
 {
+	const struct source_file *file = text->file;
+	size_t kept = count_up_to_key(file->kept_lines, file->kept_count, sizeof(*file->kept_lines), number);
+
+	if (file->kept_count)
+		return kept && file->kept_lines[kept - 1].number == number ? file->kept_lines[kept - 1].text : NULL;
 	return text->state != SOURCE_DIFFERENT && number && number <= text->lines.count ? text->lines.at[number - 1] :
 											  NULL;
 }

@@ -21,6 +21,7 @@ struct source_text {
 	const char *found_path;
 	enum source_state state;
 	const char *moved_function; /* the one that shows it to be different, if that is how we know */
+	u8 checksum[16];	    /* the one that matched */
 	string_vec lines;	    /* from line 1, as they are in the file but for their ends */
 };
 
@@ -33,6 +34,9 @@ struct sources {
 };
 
 void sources_release(struct sources *sources);
+
+/* Wall-clock nanoseconds. `file` may be NULL. */
+u64 source_build_time(struct dso *dso, const struct source_file *file);
 
 /* Never NULL. `dso` is the one whose debug information names the file. */
 struct source_text *sources_get(struct sources *sources, struct dso *dso, const struct source_file *file);

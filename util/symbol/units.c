@@ -1,5 +1,8 @@
 #include "symbol/units.h"
 
+#include "symbol/details.h"
+#include "symbol/jit-code.h"
+
 #include <sys/mman.h>
 
 #define RELEASE_INTERVAL (4 * MIB)
@@ -85,9 +88,14 @@ struct lines *lines_of(struct dso *dso, u64 *address)
 	return dso->lines->available ? dso->lines : NULL;
 }
 
+void dso_open_lines(struct dso *dso)
+{
+	lines_of(dso, &(u64){0});
+}
+
 bool dso_has_lines(struct dso *dso)
 {
-	return lines_of(dso, &(u64){0});
+	return details_exist(dso) || (dso->jit ? dso->jit->logs[JIT_DUMP].opened : lines_of(dso, &(u64){0}) != NULL);
 }
 
 struct unit *lines_unit_at(struct lines *lines, u64 address)
@@ -128,8 +136,6 @@ void lines_free(struct lines *lines)
 	vec_release(&lines->unit_ranges);
 	vec_release(&lines->functions);
 	table_release(&lines->files);
-	interner_release(&lines->inlined_names);
-	vec_release(&lines->inlined_symbols);
 	arena_release(&lines->arena);
 	debug_info_release(&lines->info);
 	free(lines);

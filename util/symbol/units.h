@@ -37,8 +37,6 @@ struct lines {
 		const char *key; /* libdw's string */
 		struct source_file *file;
 	}) files;
-	struct interner inlined_names;
-	VEC(struct symbol *) inlined_symbols; /* by name */
 	struct arena arena;
 };
 
@@ -50,5 +48,7 @@ struct unit *lines_unit_at(struct lines *lines, u64 address);
 void lines_add_ranges(const struct lines *lines, Dwarf_Die *entry, u32 item, range_vec *ranges);
 /* A file by its number in the unit with this root. */
 const struct source_file *lines_file(struct lines *lines, Dwarf_Die *root, Dwarf_Word number);
+/* From a jitdump. With `first`, the function's earliest line. */
+struct source_place generated_line_at(struct dso *dso, u64 address, bool first);
 /* Fills in the call sites of the function at `address`, if its inlined calls have been read. */
 void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address);

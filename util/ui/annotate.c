@@ -63,7 +63,7 @@ static int print_function(struct annotator *annotator, const struct hot_function
 		warn_once(annotator, "cannot annotate functions in %s: %s", dso->long_name, problem);
 		return 0;
 	}
-	if (!options->text.hide_source && !dso_has_lines(dso) && !annotation.code.file)
+	if (!options->text.hide_source && !dso_has_lines(dso) && annotation.code.from_running_kernel)
 		warn_once(annotator,
 			  "no file of %s was found, so no source is shown; install the kernel's debug package, or run "
 			  "perf in the folder where it was built",

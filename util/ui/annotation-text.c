@@ -155,7 +155,7 @@ static void add_source(struct printer *printer, const struct annotated *annotate
 		printer->own_line = place.line;
 	}
 	for (u32 line = first; line < place.line; line++)
-		if (source_line(source, line)[strspn(source_line(source, line), " \t")])
+		if (source_line(source, line) && source_line(source, line)[strspn(source_line(source, line), " \t")])
 			add_source_line(printer, source, line, NULL);
 	add_source_line(printer, source, place.line, NULL);
 	printer->place = place;
@@ -223,7 +223,7 @@ static void add_disassembly(struct printer *printer)
 	printer->own_line = annotation->declaration.place.line - 1;
 	add_heading(printer, "Source code & Disassembly");
 	add_remark(printer, "%s", "");
-	if (code->file)
+	if (!code->from_running_kernel)
 		add_remark(printer,
 			   "      Disassembly of section %s:", arena_printable(&annotation->arena, code->section));
 	else

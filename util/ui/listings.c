@@ -46,7 +46,6 @@ static void add_build_id(struct buffer *text, const struct build_id *id, const c
 
 void build_ids_text_add(struct buffer *text, struct replay *replay, bool only_hit)
 {
-	AUTO_VEC u32_vec chain = {0};
 	AUTO_INTERNER shown = {0};
 
 	if (!only_hit && recording_has_feature(replay->recording, FEATURE_BUILD_ID)) {
@@ -54,12 +53,7 @@ void build_ids_text_add(struct buffer *text, struct replay *replay, bool only_hi
 			add_build_id(text, &entry->id, entry->path);
 		return;
 	}
-	for (struct replay_item item; replay_next(replay, &item);) {
-		if (item.thread) {
-			frames_at(&replay->frames, item.thread, item.sample.cpumode, item.sample.ip);
-			frames_of_chain(&replay->frames, item.thread, &item.sample, SIZE_MAX, &chain);
-		}
-	}
+	replay_find_hits(replay);
 	vec_each (dso, &replay->session.dsos.all) {
 		struct build_id id = dso_build_id(*dso);
 		size_t start = text->size, count = shown.items.count;

@@ -29,7 +29,7 @@ static bool is_stub(const struct guess_context *context, u64 address)
 	const struct map *map = code_map(context, address);
 	u64 link_address;
 
-	return map && dso_address(map->dso, map_offset_of(map, address), &link_address) && map->dso->image &&
+	return map && dso_image(map->dso) && dso_address(map->dso, map_offset_of(map, address), &link_address) &&
 	       plt_contains(map->dso->image, link_address);
 }
 
@@ -148,8 +148,9 @@ static bool is_entry_point(const struct guess_context *context, u64 pc)
 	const struct map *map = code_map(context, pc);
 	u64 address;
 
-	return map && map->dso->kind == DSO_FILE && dso_address(map->dso, map_offset_of(map, pc), &address) &&
-	       map->dso->image->header.e_entry && address - map->dso->image->header.e_entry < SMALL_FUNCTION / 4;
+	return map && map->dso->kind == DSO_FILE && dso_image(map->dso) &&
+	       dso_address(map->dso, map_offset_of(map, pc), &address) && map->dso->image->header.e_entry &&
+	       address - map->dso->image->header.e_entry < SMALL_FUNCTION / 4;
 }
 
 /* A thread starts with a zero frame pointer; but so may any code that has another use for it, with callers above. */

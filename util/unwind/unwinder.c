@@ -69,7 +69,8 @@ static void fill_entry(const struct walk *walk, struct cached_rule *entry, u64 a
 	if (!map || !map->executable)
 		return;
 	entry->code = dso_is_generated(map->dso) ? CODE_GENERATED : CODE_UNAVAILABLE;
-	if (entry->code == CODE_GENERATED || !dso_address(map->dso, map_offset_of(map, address), &entry->link_address))
+	if (entry->code == CODE_GENERATED || !dso_image(map->dso) ||
+	    !dso_address(map->dso, map_offset_of(map, address), &entry->link_address))
 		return;
 	entry->code = CODE_FROM_FILE;
 	entry->dso_id = map->dso->id;

@@ -1,0 +1,172 @@
+#include "record/jit-watch.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/workers.h"
+#include "symbol/jit-code.h"
+#include "symbol/locate.h"
+
+#include <time.h>
+
+/* A process's samples have all been through within this of its exit. */
+#define LINGER (2 * NS_PER_SECOND)
+
+enum { MOST_PROCESSES = 1024 };
+
+void jit_watch_init(struct jit_watch *watch)
+{
+	*watch = (struct jit_watch){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+static void forget(struct jit_watch *watch, struct jit_process *process)
+{
+	cleanup_close(&process->tmp);
+	cleanup_close(&process->dump);
+	table_remove(&watch->processes, process);
+}
+
+void jit_watch_release(struct jit_watch *watch)
+{
+	while (watch->processes.count)
+		forget(watch, watch->processes.at);
+	table_release(&watch->processes);
+}
+
+/* The last number on a line of /proc/PID/status, or `otherwise`. */
+static s64 last_number(const char *status, const char *field, s64 otherwise)
+{
+	const char *line = status ? strstr(status, field) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+
+	return tab ? strtoll(tab, NULL, 10) : otherwise;
+}
+
+static u64 start_time(s32 pid)
+{
+	AUTO_FREE char *stat = read_line("/proc/%d/stat", pid);
+	const char *field = stat ? strrchr(stat, ')') : NULL;
+
+	for (int i = 0; field && i < 20; i++)
+		field = strchr(field + 1, ' ');
+	return field ? clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
+			       strtoull(field, NULL, 10) * (NS_PER_SECOND / (u64)sysconf(_SC_CLK_TCK)) :
+		       clock_ns(CLOCK_REALTIME) - NS_PER_SECOND;
+}
+
+static struct jit_process *process_for(struct jit_watch *watch, const struct mapping *mapping)
+{
+	struct jit_process *process = table_find(&watch->processes, mapping->pid);
+
+	if (process && process->exited)
+		forget(watch, process);
+	else if (process || watch->processes.count == MOST_PROCESSES)
+		return process;
+
+	AUTO_FREE char *status_path = string_format("/proc/%d/status", mapping->pid);
+	AUTO_FREE char *tmp_path = string_format("/proc/%d/root/tmp", mapping->tid);
+	AUTO_BUFFER status = {0};
+	bool alive = buffer_add_file(&status, status_path) == 0;
+
+	process = table_get(&watch->processes, mapping->pid);
+	process->tmp = open(alive ? tmp_path : "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	process->dump = -1;
+	process->own_pid = last_number(status.at, "\nNStgid:", mapping->pid);
+	process->user = last_number(status.at, "\nUid:", geteuid());
+	process->started = start_time(mapping->pid);
+	return process;
+}
+
+static void open_dump(struct jit_process *process, const struct mapping *mapping)
+{
+	AUTO_FREE char *inside = string_format("/proc/%d/root%s", mapping->tid, mapping->path);
+	const char *routes[] = {inside, mapping->path};
+
+	for (size_t i = 0; i < ARRAY_SIZE(routes) && process->dump < 0; i++) {
+		AUTO_CLOSE int fd = open_regular(routes[i]);
+
+		if (fd >= 0 && is_mapped_inode(fd, &mapping->identity))
+			process->dump = take_fd(&fd);
+	}
+}
+
+void jit_watch_see(struct jit_watch *watch, const struct record *record)
+{
+	const struct task_record *task = (const void *)record->header;
+
+	HOLD(&watch->lock);
+	if (record->header->type == PERF_RECORD_EXIT && task->pid == task->tid) {
+		struct jit_process *process = table_find(&watch->processes, task->pid);
+
+		if (process)
+			process->exited = record->time;
+	} else if (record->header->type == PERF_RECORD_MMAP2) {
+		struct mapping mapping = mapping_from_record(record->header);
+		bool is_dump = mapping_is_jitdump(&mapping);
+		struct jit_process *process =
+			is_dump || mapping_is_generated_code(&mapping) ? process_for(watch, &mapping) : NULL;
+
+		if (process && is_dump)
+			open_dump(process, &mapping);
+	}
+}
+
+/* Root must not be led to put some other file's lines into a recording, nor an earlier process's. */
+static int open_map(const struct jit_process *process)
+{
+	AUTO_FREE char *name = string_format("perf-%" PRId64 ".map", process->own_pid);
+	struct stat status;
+
+	if (fstatat(process->tmp, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode) ||
+	    (status.st_uid && status.st_uid != process->user) ||
+	    (status.st_uid != process->user && status.st_nlink > 1) ||
+	    timespec_ns(status.st_mtim) + 20 * NS_PER_MS < process->started)
+		return -1;
+	return openat(process->tmp, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+static void close_logs(struct jit_code *jit)
+{
+	for (int format = 0; format < JIT_FORMATS; format++)
+		if (jit->logs[format].opened)
+			cleanup_close(&(int){take_fd(&jit->logs[format].fd)});
+}
+
+/* An entry with no time of its own was written at some time since the last poll, and before its code ran. */
+static bool poll_process(struct jit_process *process, struct dso *dso, u64 last_poll)
+{
+	struct jit_code *jit = dso->jit;
+	size_t before = jit->placements.count;
+	int map =
+		jit->logs[JIT_MAP].opened || jit->logs[JIT_DUMP].opened || process->dump >= 0 ? -1 : open_map(process);
+
+	if (process->dump >= 0 && jit->dump_path)
+		jit_log_open(dso, JIT_DUMP, take_fd(&process->dump), 0);
+	if (map >= 0)
+		jit_log_open(dso, JIT_MAP, map, jit->polled ? last_poll : 0);
+	jit_log_read(dso, jit->logs[JIT_DUMP].opened ? JIT_DUMP : JIT_MAP, last_poll);
+	jit->polled = true;
+	return jit->placements.count != before;
+}
+
+bool jit_watch_poll(struct jit_watch *watch, struct session *session, u64 now)
+{
+	bool grew = false;
+
+	HOLD(&watch->lock);
+	for (size_t i = watch->processes.count; i--;) {
+		struct jit_process *process = &watch->processes.at[i];
+		__auto_type known = table_find(&session->threads.by_pid, process->key);
+
+		if (known && known->process->jit)
+			process->dso = known->process->jit;
+		if (process->dso)
+			grew |= poll_process(process, process->dso, watch->polled_at);
+		if (process->exited && process->exited + LINGER < session->time) {
+			if (process->dso)
+				close_logs(process->dso->jit);
+			forget(watch, process);
+		}
+	}
+	watch->polled_at = now ? now : watch->polled_at;
+	return grew;
+}

@@ -1,0 +1,192 @@
+#include "session/embedder.h"
+
+#include "base/compress.h"
+#include "data/private.h"
+
+/* A batch of names is cut here, so that even one that does not compress fits in a record. */
+#define BATCH_SIZE (40 * KIB)
+#define LONGEST_NAME (16 * KIB)
+#define DETAILS_PIECE (60 * KIB)
+
+enum { NAMES_LEVEL = 5, DETAILS_LEVEL = 6, MOST_PLACEMENTS = 256 };
+
+void embedder_release(struct embedder *embedder)
+{
+	vec_each (object, &embedder->objects) {
+		vec_release(&object->names);
+		vec_release(&object->placements);
+	}
+	vec_release(&embedder->objects);
+	vec_release(&embedder->waiting);
+	table_release(&embedder->written);
+	vec_release(&embedder->unplaced);
+}
+
+void embedder_declare(struct embedder *embedder, const struct first_hit *hit, u64 time)
+{
+	const struct dso *dso = hit->dso;
+
+	/* A BPF program's name is in the recording already. */
+	if (!dso->jit && (embedder->only_generated || dso->kind == DSO_UNKNOWN || dso->kind == DSO_ANONYMOUS ||
+			  dso->kind == DSO_KERNEL_SYMBOL))
+		return;
+	vec_grow_zeroed(&embedder->objects, dso->id + 1);
+
+	struct private_object object = {hit->address, hit->pid, ++embedder->object_count, (u8)hit->cpumode};
+
+	embedder->objects.at[dso->id].number = object.number;
+	private_record_build(&embedder->writer->pending, embedder->writer->recording, PRIVATE_OBJECT, time, &object,
+			     sizeof(object));
+}
+
+/* NULL if the dso has not been declared, or this has been written. */
+static struct embedded_object *object_for_new(struct embedder *embedder, const struct dso *dso, u64 address, u64 offset)
+{
+	struct embedded_object *object = dso->id < embedder->objects.count ? &embedder->objects.at[dso->id] : NULL;
+	size_t count = embedder->written.count;
+
+	if (!object || !object->number)
+		return NULL;
+	table_get(&embedder->written, {dso->id, address, offset});
+	if (embedder->written.count == count)
+		return NULL;
+	if (!object->names.count && !object->placements.count)
+		vec_push(&embedder->waiting, dso->id);
+	return object;
+}
+
+static void add_name(struct embedder *embedder, const struct symbol *symbol, u64 offset)
+{
+	struct embedded_object *object = object_for_new(embedder, symbol->dso, symbol->start, offset);
+
+	if (object && strlen(symbol->linkage_name) <= LONGEST_NAME)
+		vec_push(&object->names, {symbol->start, symbol->size, offset, symbol->linkage_name});
+}
+
+static void take_generated(struct embedder *embedder, u32 id)
+{
+	const struct frame *frame = &embedder->frames->table.at[id];
+	struct placement piece;
+
+	if (!frame_placement(frame) || !jit_code_placement_at(frame->dso, frame_instruction(frame), &piece)) {
+		vec_push(&embedder->unplaced, id);
+		embedder->logs_grew |= frame->dso->jit->last_applied < frame->dso->jit->placements.count ||
+				       !frame->dso->jit->looked_for_map || frame->dso->embedded;
+		return;
+	}
+
+	struct embedded_object *object = object_for_new(embedder, frame->dso, piece.address, ~piece.start);
+
+	if (object)
+		vec_push(&object->placements, piece);
+	frame = frames_named(embedder->frames, id);
+	if (frame->symbol)
+		add_name(embedder, frame->symbol, frame->symbol->start);
+}
+
+void embedder_take_frames(struct embedder *embedder)
+{
+	for (; embedder->frames_done < embedder->frames->table.count; embedder->frames_done++) {
+		u32 id = (u32)embedder->frames_done;
+		const struct frame *frame = &embedder->frames->table.at[id];
+
+		if (frame->dso->jit)
+			take_generated(embedder, id);
+		else if (!embedder->only_generated && frame_kind(frame) != FRAME_VARIABLE &&
+			 frames_named(embedder->frames, id)->symbol)
+			add_name(embedder, frame->symbol, frame->key.offset - (frame->address - frame->symbol->start));
+	}
+}
+
+static void retry_unplaced(struct embedder *embedder)
+{
+	size_t kept = 0;
+
+	vec_each (id, &embedder->unplaced) {
+		struct frame *frame = &embedder->frames->table.at[*id];
+
+		frame->named = false;
+		if (frames_named(embedder->frames, *id)->symbol)
+			add_name(embedder, frame->symbol, frame->key.offset - (frame->address - frame->symbol->start));
+		else
+			embedder->unplaced.at[kept++] = *id;
+	}
+	embedder->unplaced.count = kept;
+	embedder->logs_grew = false;
+}
+
+static void add_batch(const struct embedder *embedder, struct buffer *batch, struct buffer *records)
+{
+	AUTO_BUFFER packed = {0};
+
+	if (!batch->size)
+		return;
+	compress_zstd(&packed, batch->at, batch->size, NAMES_LEVEL);
+	private_record_build(records, embedder->writer->recording, PRIVATE_NAMES, 0, packed.at, packed.size);
+	batch->size = 0;
+}
+
+static void add_object(const struct embedder *embedder, struct embedded_object *object, struct buffer *batch,
+		       struct buffer *records)
+{
+	const size_t numbers_size = 30; /* at most, for one name */
+
+	vec_sort_by_key(&object->names);
+	for (size_t name = 0, placement = 0; name < object->names.count || placement < object->placements.count;) {
+		size_t names = 0, placements = MIN(object->placements.count - placement, MOST_PLACEMENTS);
+
+		for (size_t size = batch->size + placements * numbers_size;
+		     name + names < object->names.count && size < BATCH_SIZE; names++)
+			size += numbers_size + strlen(object->names.at[name + names].name);
+		buffer_add_varint(batch, object->number);
+		embedded_write_names(batch, names ? &object->names.at[name] : NULL, names);
+		embedded_write_placements(batch, placements ? &object->placements.at[placement] : NULL, placements);
+		name += names;
+		placement += placements;
+		if (name < object->names.count || placement < object->placements.count || batch->size > BATCH_SIZE / 2)
+			add_batch(embedder, batch, records);
+	}
+	object->names.count = object->placements.count = 0;
+}
+
+void embedder_flush(struct embedder *embedder, bool last)
+{
+	struct buffer *records = last ? &embedder->writer->closing : &embedder->writer->ahead;
+	AUTO_BUFFER batch = {0};
+
+	if (embedder->logs_grew || last)
+		retry_unplaced(embedder);
+	vec_each (id, &embedder->waiting)
+		add_object(embedder, &embedder->objects.at[*id], &batch, records);
+	add_batch(embedder, &batch, records);
+	embedder->waiting.count = 0;
+}
+
+static void add_packed_details(const struct embedder *embedder, const struct dso *dso, const struct buffer *packed)
+{
+	u32 number = dso->id < embedder->objects.count ? embedder->objects.at[dso->id].number : 0;
+	AUTO_BUFFER piece = {0};
+
+	for (size_t done = 0; number && done < packed->size; done += DETAILS_PIECE, piece.size = 0) {
+		buffer_add_u32(&piece, number);
+		buffer_add(&piece, packed->at + done, MIN(packed->size - done, DETAILS_PIECE));
+		private_record_build(&embedder->writer->closing, embedder->writer->recording, PRIVATE_DETAILS, 0,
+				     piece.at, piece.size);
+	}
+}
+
+void embedder_add_details(struct embedder *embedder, const struct dso *dso, const struct buffer *details)
+{
+	AUTO_BUFFER packed = {0};
+
+	if (details->size)
+		compress_zstd(&packed, details->at, details->size, DETAILS_LEVEL);
+	add_packed_details(embedder, dso, &packed);
+}
+
+void embedder_pass_on_details(struct embedder *embedder)
+{
+	vec_each (dso, &embedder->frames->session->dsos.all)
+		if ((*dso)->embedded)
+			add_packed_details(embedder, *dso, &(*dso)->embedded->packed_details);
+}

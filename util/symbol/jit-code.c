@@ -1,0 +1,212 @@
+#include "symbol/jit-code.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbol/cache.h"
+#include "symbol/dsos.h"
+#include "symbol/embedded.h"
+#include "symbol/map-groups.h"
+
+#include <xxhash.h>
+
+enum { INDEX_SHIFT = 32, FORMAT_SHIFT = 60 };
+
+void jit_code_free(struct jit_code *jit)
+{
+	if (!jit)
+		return;
+	for (int format = 0; format < JIT_FORMATS; format++) {
+		if (jit->logs[format].opened)
+			cleanup_close(&jit->logs[format].fd);
+		vec_release(&jit->logs[format].functions);
+	}
+	vec_release(&jit->placements);
+	map_groups_put(jit->current);
+	map_groups_put(jit->last);
+	free(jit);
+}
+
+u64 jit_code_add_function(struct jit_code *jit, enum jit_format format, const struct jit_function *function)
+{
+	vec_push(&jit->logs[format].functions, *function);
+	return (u64)(format + 1) << FORMAT_SHIFT | (jit->logs[format].functions.count - 1) << INDEX_SHIFT;
+}
+
+static const placement_vec *placements_of(const struct dso *dso)
+{
+	return dso->jit->uses_embedded ? &dso->embedded->placements : &dso->jit->placements;
+}
+
+static void place(struct dso *dso, struct map_groups **groups, const placement_vec *placements, size_t index)
+{
+	const struct placement *placement = &placements->at[index];
+
+	map_groups_insert(groups,
+			  &(struct map){placement->start, range_end(placement->start, MIN(placement->size, UINT32_MAX)),
+					index << INDEX_SHIFT, dso});
+}
+
+bool jit_code_advance(struct dso *dso, u64 time)
+{
+	struct jit_code *jit = dso->jit;
+
+	if (unlikely(dso->embedded && !jit->uses_embedded && !jit->applied))
+		jit->uses_embedded = true;
+
+	const placement_vec *placements = placements_of(dso);
+	size_t before = jit->applied;
+
+	jit->now = time;
+	while (jit->applied < placements->count && placements->at[jit->applied].time <= time)
+		place(dso, &jit->current, placements, jit->applied++);
+	return jit->applied != before;
+}
+
+static void look_for(struct dso *dso, enum jit_format format)
+{
+	bool *looked = format == JIT_DUMP ? &dso->jit->looked_for_dump : &dso->jit->looked_for_map;
+	int fd = *looked || dso->jit->logs[format].opened ? -1 : jit_file_open(dso, format);
+
+	*looked = true;
+	if (fd >= 0)
+		jit_log_open(dso, format, fd, 0);
+}
+
+static u32 piece_at(const struct map_groups *groups, const placement_vec *placements, u64 run_time_address,
+		    struct placement *piece)
+{
+	const struct map *map = map_groups_find(groups, run_time_address);
+	u32 index = map ? (u32)(map->offset >> INDEX_SHIFT) : 0;
+
+	if (map)
+		*piece = (struct placement){0, map->start, map->end - map->start,
+					    placements->at[index].address + (u32)map->offset};
+	return map ? index + 1 : 0;
+}
+
+u32 jit_code_placement_at(struct dso *dso, u64 run_time_address, struct placement *piece)
+{
+	struct jit_code *jit = dso->jit;
+
+	if (!dso->embedded && jit->dump_path && !jit->looked_for_dump)
+		look_for(dso, JIT_DUMP);
+	jit_code_advance(dso, jit->now);
+
+	u32 index = piece_at(jit->current, placements_of(dso), run_time_address, piece);
+
+	piece->time = jit->now;
+	return index;
+}
+
+u64 jit_code_address(const struct dso *dso, u32 placement, u64 run_time_address)
+{
+	const struct placement *found = &placements_of(dso)->at[placement - 1];
+
+	return found->address + (run_time_address - found->start);
+}
+
+bool jit_code_last_placement(struct dso *dso, u64 run_time_address, struct placement *piece)
+{
+	struct jit_code *jit = dso->jit;
+
+	/* A map may well be written after the recording, as Java's is. */
+	look_for(dso, JIT_MAP);
+	while (jit->last_applied < jit->placements.count)
+		place(dso, &jit->last, &jit->placements, jit->last_applied++);
+	return piece_at(jit->last, &jit->placements, run_time_address, piece);
+}
+
+const struct jit_function *jit_code_function_at(struct dso *dso, u64 address, u64 *start)
+{
+	u64 format = (address >> FORMAT_SHIFT) - 1, index = (address & (BIT(FORMAT_SHIFT) - 1)) >> INDEX_SHIFT;
+
+	if (format >= JIT_FORMATS)
+		return NULL;
+	if (format == JIT_DUMP)
+		look_for(dso, JIT_DUMP);
+
+	const struct jit_log *log = &dso->jit->logs[format];
+
+	*start = address >> INDEX_SHIFT << INDEX_SHIFT;
+	return index < log->functions.count && address - *start < log->functions.at[index].size ?
+		       &log->functions.at[index] :
+		       NULL;
+}
+
+bool jit_code_read(struct dso *dso, const struct jit_function *function, struct buffer *code)
+{
+	if (!function->code_offset || !read_exactly(dso->jit->logs[JIT_DUMP].fd, buffer_room(code, function->size),
+						    function->size, function->code_offset))
+		return false;
+	code->size += function->size;
+	return true;
+}
+
+const char *jit_code_advice(const struct jit_code *jit)
+{
+	static const struct {
+		const char *command, *advice;
+	} runtimes[] = {
+		{"node", "run node with --perf-basic-prof, or with --perf-prof to annotate it too"},
+		{"deno", "run deno with --v8-flags=--perf-basic-prof"},
+		{"chrom", "run it with --js-flags=--perf-basic-prof --no-sandbox"},
+		{"java", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+			 "-XX:+PreserveFramePointer, or run 'jcmd PID Compiler.perfmap'"},
+		{"python", "run python with -X perf"},
+		{"dotnet", "set DOTNET_PerfMapEnabled=1"},
+		{"ruby", "run ruby with --yjit-perf"},
+		{"beam", "run erl with +JPperf true"},
+		{"wasmtime", "run wasmtime with --profile=perfmap"},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
+		if (starts_with(jit->command, runtimes[i].command))
+			return runtimes[i].advice;
+	return "have its runtime write /tmp/perf-PID.map (node: --perf-basic-prof; java: -XX:+DumpPerfMapAtExit; "
+	       "python: -X perf)";
+}
+
+struct cache_key jit_file_cache_key(const struct dso *dso, enum jit_format format)
+{
+	const struct dsos *dsos = dso->dsos;
+	const char *path = format == JIT_DUMP ? dso->jit->dump_path : dso->path;
+	XXH128_canonical_t hash;
+
+	/* Nothing in such a file tells which run it is of, so it is filed under the recording. */
+	XXH128_canonicalFromHash(&hash, XXH3_128bits_withSeed(path, strlen(path), dsos->fingerprint));
+	return (struct cache_key){dsos->cache, path, build_id_from(hash.digest, sizeof(hash.digest)), true};
+}
+
+static bool is_this_runs(const struct dso *dso, enum jit_format format, int fd)
+{
+	const struct dsos *dsos = dso->dsos;
+	struct stat status;
+
+	if (fstat(fd, &status) || dsos->options.symfs)
+		return true;
+	if (dsos->origin == ORIGIN_ELSEWHERE || (status.st_uid && status.st_uid != geteuid() && geteuid()))
+		return false;
+	if (format == JIT_DUMP)
+		return !dso->jit->dump_inode || dso->jit->dump_inode == status.st_ino;
+	/* Such files are left lying about, and pids come round again. */
+	return !dso->mapped_at || !dsos->knows_times || timespec_ns(status.st_mtim) >= dsos->began - 10 * NS_PER_MS;
+}
+
+int jit_file_open(struct dso *dso, enum jit_format format)
+{
+	const char *recorded = format == JIT_DUMP ? dso->jit->dump_path : dso->path, *symfs = dso->dsos->options.symfs;
+
+	/* The recorder opens them through the process's own view, and hands them over. */
+	if (!recorded || path_climbs(recorded) || dso->dsos->open_held)
+		return -1;
+
+	struct cache_key key = jit_file_cache_key(dso, format);
+	AUTO_FREE char *cached = key.root ? cache_item_path(&key, "jit") : NULL;
+	AUTO_FREE char *path = string_format("%s%s", symfs ? symfs : "", recorded);
+	AUTO_CLOSE int fd = cached ? open_regular(cached) : -1;
+
+	if (fd >= 0)
+		return take_fd(&fd);
+	fd = open_regular(path);
+	return fd >= 0 && is_this_runs(dso, format, fd) ? take_fd(&fd) : -1;
+}
