@@ -185,3 +185,36 @@ def unwinding(bench: Bench) -> Iterator[Row]:
               min(cost.microseconds_per_sample for cost in theirs), "us", 3)
     yield Row("record -g: the workload's wall time", ours.workload_seconds,
               min(cost.workload_seconds for cost in theirs), "s", 1)
+
+
+@case
+def inject(bench: Bench) -> Iterator[Row]:
+    recording = workloads.python_stack_copies(bench)
+    size = f"{recording.stat().st_size / 1e6:.0f} MB"
+    arguments: Command = ["inject", "-b", "-i", recording, "-o", "/dev/null"]
+    yield race(bench, f"inject -b on {size} of stack copies", arguments, 2)
+    chains = workloads.node_chains(bench)
+    yield race(bench, label(bench, "inject -b on node's chains", chains), ["inject", "-b", "-i", chains, "-o", "/dev/null"], 2)
+    piped = bench.seconds(bench.perf, ["inject", "-b", "-i", recording], into_pipe=True)
+    yield Row(f"inject -b on {size} into a pipe, against `cat`", piped,
+              bench.seconds(need("cat"), [recording], into_pipe=True), "s", None)
+
+
+@case
+def archive(bench: Bench) -> Iterator[Row]:
+    recording = workloads.node_chains(bench)
+    ours = bench.seconds(bench.perf, ["archive", "-o", "node.tar.zst", recording])
+    theirs = min(bench.seconds(tool, ["archive", recording]) for tool in bench.upstreams)
+    if math.isinf(theirs):
+        raise Skip("no upstream has a working `perf archive`")
+    yield Row("archive -o .tar.zst of node and its libraries", ours, theirs, "s", 10)
+
+
+@case
+def export(bench: Bench) -> Iterator[Row]:
+    """Here "theirs" is our own archive of the same recording."""
+    recording = workloads.debuggable_flat(bench)
+    exported, packed = bench.work / "export.data", bench.work / "python.tar.zst"
+    yield Row("export of CPython, against our archive", bench.seconds(bench.perf, ["export", "-i", recording, "-o", exported]),
+              bench.seconds(bench.perf, ["archive", "--all", "-o", packed, recording]), "s", None)
+    yield Row("the size of the same", exported.stat().st_size / 1e6, packed.stat().st_size / 1e6, "MB", 10)
