@@ -12,7 +12,8 @@ class Disagreement(Exception):
 
 
 def _rows(report: str) -> list[list[str]]:
-    return [[cell.strip() for cell in line.split("\t")] for line in report.split("\n") if "\t" in line and line[0] != "#"]
+    lines = [line for line in report.split("\n") if "\t" in line and line[0] != "#"]
+    return [[cell.strip() for cell in line.split("\t")] for line in lines]
 
 
 def _short(symbol: str) -> str:

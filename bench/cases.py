@@ -191,10 +191,10 @@ def unwinding(bench: Bench) -> Iterator[Row]:
 def inject(bench: Bench) -> Iterator[Row]:
     recording = workloads.python_stack_copies(bench)
     size = f"{recording.stat().st_size / 1e6:.0f} MB"
-    arguments: Command = ["inject", "-b", "-i", recording, "-o", "/dev/null"]
-    yield race(bench, f"inject -b on {size} of stack copies", arguments, 2)
+    inject: Command = ["inject", "-b", "-o", "/dev/null", "-i"]
+    yield race(bench, f"inject -b on {size} of stack copies", [*inject, recording], 2)
     chains = workloads.node_chains(bench)
-    yield race(bench, label(bench, "inject -b on node's chains", chains), ["inject", "-b", "-i", chains, "-o", "/dev/null"], 2)
+    yield race(bench, label(bench, "inject -b on node's chains", chains), [*inject, chains], 2)
     piped = bench.seconds(bench.perf, ["inject", "-b", "-i", recording], into_pipe=True)
     yield Row(f"inject -b on {size} into a pipe, against `cat`", piped,
               bench.seconds(need("cat"), [recording], into_pipe=True), "s", None)
@@ -215,6 +215,7 @@ def export(bench: Bench) -> Iterator[Row]:
     """Here "theirs" is our own archive of the same recording."""
     recording = workloads.debuggable_flat(bench)
     exported, packed = bench.work / "export.data", bench.work / "python.tar.zst"
-    yield Row("export of CPython, against our archive", bench.seconds(bench.perf, ["export", "-i", recording, "-o", exported]),
+    yield Row("export of CPython, against our archive",
+              bench.seconds(bench.perf, ["export", "-i", recording, "-o", exported]),
               bench.seconds(bench.perf, ["archive", "--all", "-o", packed, recording]), "s", None)
     yield Row("the size of the same", exported.stat().st_size / 1e6, packed.stat().st_size / 1e6, "MB", 10)

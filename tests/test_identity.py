@@ -108,7 +108,7 @@ def test_a_change_after_the_recording_changes_nothing(box, builds, change):
 
 @each_change
 def test_without_a_cached_copy_a_changed_file_gives_no_names(box, builds, change):
-    box.record("-N", "./app")
+    box.record("--no-symbols", "-N", "./app")
     assert hottest(box.counts("sym")) == "old_code" and not os.listdir(box.home)
     box.shell(change)
     assert_unnamed_with_one_warning(box)
@@ -204,7 +204,7 @@ def test_a_file_that_was_only_touched_or_copied_back_is_still_the_same(box, buil
 
 
 def test_symfs_is_checked_like_any_other_source(box, builds):
-    box.record("-N", "./app")
+    box.record("--no-symbols", "-N", "./app")
     place(box / "next", box / f"root{box / 'app'}")
     assert_unnamed_with_one_warning(box, "--symfs", "root")
     place(box / "app", box / f"root{box / 'app'}")
@@ -215,7 +215,7 @@ def test_symfs_is_checked_like_any_other_source(box, builds):
 
 
 def test_a_cached_copy_is_checked_like_any_other_source(box, builds):
-    box.record("./app")
+    box.record("--no-symbols", "./app")
     (copy,) = box.home.glob(".debug/**/app/*/elf")
     shutil.copyfile(box / "next", copy)
     (box / "app").unlink()
@@ -223,10 +223,10 @@ def test_a_cached_copy_is_checked_like_any_other_source(box, builds):
 
 
 def test_recording_again_mends_a_damaged_copy(box, builds):
-    box.record("./app")
+    box.record("--no-symbols", "./app")
     (copy,) = box.home.glob(".debug/**/app/*/elf")
     shutil.copyfile(box / "next", copy)
-    box.record("./app")
+    box.record("--no-symbols", "./app")
     (box / "app").unlink()
     assert hottest(box.counts("sym")) == "old_code"
 

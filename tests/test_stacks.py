@@ -259,5 +259,6 @@ def test_raw_copies_unwind_frame_by_frame_as_upstream_does(box, upstream, record
     for mine, other in zip(ours, theirs):
         # Upstream shows each caller's address less one, stops at 127 frames, and may add a last one that is no address.
         expected = [(frame.dso, frame.address + (i > 0)) for i, frame in enumerate(other.frames) if "/" in frame.dso]
-        differing += [(frame.dso, frame.address) for frame in mine.frames if "/" in frame.dso][:len(expected)] != expected
+        found = [(frame.dso, frame.address) for frame in mine.frames if "/" in frame.dso]
+        differing += found[:len(expected)] != expected
     assert differing <= len(ours) / 200

@@ -194,7 +194,7 @@ def install_by_build_id(box, debug, identity):
 @pytest.mark.parametrize("linker", ["bfd", "lld"])
 def test_a_debug_file_is_found_by_build_id_and_never_shifts_names(box, linker):
     program, debug = split_program(box, linked_by(linker), "-Wl,--build-id")
-    box.record(program)
+    box.record("--no-symbols", program)
     install_by_build_id(box, debug, build_id(box, program))
     place(program, box / f"root{program}")
     assert share(names_in(box, "rounds", "--symfs", "root"), "hot") > 0.95
@@ -306,7 +306,7 @@ def kallsyms(box):
     lines = [line.split(" ", 1) for line in Path("/proc/kallsyms").read_text().splitlines()]
     if not any(int(address, 16) for address, _ in lines):
         pytest.skip("the kernel hides its addresses")
-    box.record("-e", "cpu-clock:k", box.build("page-toucher.c"), 10000)
+    box.record("--no-symbols", "-e", "cpu-clock:k", box.build("page-toucher.c"), 10000)
     return [(int(address, 16), rest) for address, rest in lines]
 
 
