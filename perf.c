@@ -9,11 +9,10 @@
 #include <sys/prctl.h>
 
 /* The pages are built in, so that help works wherever the binary is copied. */
-#define PAGE(symbol, name)                                                              \
-	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"Documentation/perf-" name \
-		".md\"\n.byte 0\n.popsection");                                         \
-	extern const char(symbol)[]
+#define PAGE(symbol, name) EMBED_TEXT(symbol, "Documentation/perf-" name ".md")
 
+PAGE(diff_page, "diff");
+PAGE(top_page, "top");
 PAGE(annotate_page, "annotate");
 PAGE(buildid_list_page, "buildid-list");
 PAGE(archive_page, "archive");
@@ -31,8 +30,10 @@ const struct command commands[] = {
 	{"record", cmd_record, "Sample a command, process or machine into perf.data", record_page},
 	{"report", cmd_report, "Show where the samples of a recording fell", report_page},
 	{"annotate", cmd_annotate, "Show a function's source and instructions, with their samples", annotate_page},
+	{"top", cmd_top, "Show where the machine spends its time, live", top_page},
+	{"diff", cmd_diff, "Show what got faster or slower between two recordings", diff_page},
 	{"script", cmd_script, "Print every sample of a recording", script_page},
-	{"export", cmd_export, "Write a recording as one file that stands alone", export_page},
+	{"export", cmd_export, "Write a recording as a page, a flame graph or a file that stands alone", export_page},
 	{"inject", cmd_inject, "Add build-ids, names or call chains to a recording or stream", inject_page},
 	{"archive", cmd_archive, "Pack or unpack the files that a recording needs", archive_page},
 	{"buildid-cache", cmd_buildid_cache, "Manage the cache of sampled files", buildid_cache_page},

@@ -24,6 +24,10 @@ typedef u16 __attribute__((aligned(1), may_alias)) loose_u16;
 #define PACKED __attribute__((packed, may_alias))
 #define PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+/* Declares `symbol` as the text of a file of the project. The Makefile must know that the object depends on it. */
+#define EMBED_TEXT(symbol, path)                                                                  \
+	__asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
+	extern const char(symbol)[]
 #define UNUSED __attribute__((unused))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -95,3 +95,16 @@ bool unzstd_exactly(void *out, size_t out_size, const void *packed, size_t size)
 {
 	return ZSTD_decompress(out, out_size, packed, size) == out_size;
 }
+
+void compress_gzip(struct buffer *out, const void *bytes, size_t size)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(2);
+
+	if (!compressor)
+		die("out of memory");
+
+	size_t room = libdeflate_gzip_compress_bound(compressor, size);
+
+	out->size += libdeflate_gzip_compress(compressor, bytes, size, buffer_room(out, room), room);
+	libdeflate_free_compressor(compressor);
+}

@@ -140,9 +140,6 @@ static void branch(struct call_graph *graph, struct graph_node *node, size_t fir
 	graph->strands.count = first;
 }
 
-#define each_call_of(id, entry, calls) \
-	for (u32 id = (entry)->first_call; (id) != NO_CALL; (id) = (calls)[id].next_of_entry)
-
 static void start_downward(struct call_graph *graph, const struct entry *entry)
 {
 	const struct call *calls = graph->histogram->calls.at;

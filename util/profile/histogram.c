@@ -127,29 +127,11 @@ static void find_parents(struct builder *builder)
 	}
 }
 
-/*
- * For a chain that does not start where the sample was. It may be missing or hold only the user's part; or, with a
- * precise event, start a few instructions on in the same function, whose place the sample's frame then takes.
- */
-static u32 call_for_own_frame(struct builder *builder, u32 root, u32 context, const struct row *row)
-{
-	const struct frame *frames = builder->profile->replay->frames.table.at;
-	const struct stack_node *top =
-		row->key.stack == NO_STACK ? NULL : &builder->profile->tally.stacks.nodes.at[row->key.stack];
-	bool same_function =
-		top && frames[row->key.frame].symbol && frames[top->key.item].symbol == frames[row->key.frame].symbol;
-
-	return call_for_frame(builder,
-			      call_for_stack(builder, root, context, same_function ? top->key.parent : row->key.stack),
-			      row->key.frame, context);
-}
-
 static void add_row(struct builder *builder, const struct row *row, u32 member)
 {
 	struct histogram *histogram = builder->histogram;
 	const struct profile *profile = builder->profile;
 	const struct sites *sites = &profile->sites;
-	u32 site = sites_innermost(sites, row->key.frame);
 	u32 parent = profile->has_parent_pattern && row->key.stack != NO_STACK ?
 			     builder->parent_of_stack.at[row->key.stack] :
 			     0;
@@ -172,10 +154,10 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 		vec_push(&builder->context_subjects, subject);
 
 	u32 root = call_for(builder, NO_STACK, context * histogram->view->members + member, context);
-	u32 call = call_for_stack(builder, root, context, row->key.stack);
+	u32 caller = call_for_stack(builder, root, context, profile_callers_of(profile, row));
+	u32 call = call_for_frame(builder, caller, row->key.frame, context);
 
-	if (call == root || histogram->tree.nodes.at[call].key.item != site)
-		call = call_for_own_frame(builder, root, context, row);
+	*vec_last(&histogram->call_of_row) = call;
 	weight_add(&histogram->calls.at[call].self, row->weight);
 	weight_add(&histogram->entries.at[histogram->calls.at[call].entry].self[member], row->weight);
 }
@@ -300,6 +282,7 @@ void histogram_build(struct histogram *histogram, const struct profile *profile,
 	vec_each (row, &profile->tally.rows) {
 		int member = view->member_of[profile->tally.circumstances.at[row->key.circumstance].key.event];
 
+		vec_push(&histogram->call_of_row, NO_CALL);
 		if (member != NOT_IN_VIEW)
 			add_row(&builder, row, (u32)member);
 	}
@@ -320,5 +303,6 @@ void histogram_release(struct histogram *histogram)
 	vec_release(&histogram->lines);
 	stack_table_release(&histogram->tree);
 	vec_release(&histogram->calls);
+	vec_release(&histogram->call_of_row);
 	arena_release(&histogram->arena);
 }

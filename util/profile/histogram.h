@@ -36,6 +36,7 @@ struct histogram {
 	VEC(struct entry *) lines; /* the admitted entries, in order */
 	struct stack_table tree;   /* items are site ids, but for roots */
 	VEC(struct call) calls;	   /* by node of `tree` */
+	u32_vec call_of_row;	   /* NO_CALL for a row that is not in the view */
 	struct arena arena;
 };
 
@@ -54,4 +55,15 @@ static inline u64 entry_weight(const struct entry *entry, enum column_kind kind,
 	if (kind == COLUMN_CHILDREN)
 		return entry->children[member];
 	return kind == COLUMN_SAMPLES ? entry->self[member].samples : entry->self[member].period;
+}
+
+#define each_call_of(id, entry, calls) \
+	for (u32 id = (entry)->first_call; (id) != NO_CALL; (id) = (calls)[id].next_of_entry)
+
+/* Whether the row's samples are in the view and pass the filters. */
+static inline bool histogram_admits_row(const struct histogram *histogram, u32 row)
+{
+	u32 call = histogram->call_of_row.at[row];
+
+	return call != NO_CALL && histogram->entries.at[histogram->calls.at[call].entry].admitted;
 }

@@ -150,7 +150,8 @@ static int choose_details(struct profile *profile, u64 fields)
 	struct tally_options *tally = &profile->tally.options;
 
 	*tally = (struct tally_options){.max_stack = options->max_stack ? options->max_stack : SIZE_MAX,
-					.by_cost = options->memory};
+					.by_cost = options->memory,
+					.keeps_moments = options->moments};
 	vec_each (column, &profile->order) {
 		tally->details |= (*column)->details;
 		if ((*column)->details & BY_BRANCH && options->branches != CHOICE_YES)
@@ -172,7 +173,7 @@ static unsigned frame_details(const struct profile *profile)
 {
 	const struct profile_options *options = &profile->options;
 	bool inlined = options->inlined ? options->inlined == CHOICE_YES : profile->tally.options.details & BY_STACK;
-	bool lines = options->graph.by_line && options->graph.style != GRAPH_NONE;
+	bool lines = options->lines || (options->graph.by_line && options->graph.style != GRAPH_NONE);
 
 	vec_each (column, &profile->order)
 		lines |= (*column)->needs_lines;
@@ -213,7 +214,7 @@ static void note_stripped_files(const struct profile *profile)
 		(*dso)->lacks_names = unnamed.at[(*dso)->id] > total / 100;
 }
 
-int profile_build(struct profile *profile, const struct profile_options *options, struct replay *replay)
+int profile_init(struct profile *profile, const struct profile_options *options, struct replay *replay)
 {
 	u64 fields = recorded_fields(replay->recording);
 
@@ -222,14 +223,72 @@ int profile_build(struct profile *profile, const struct profile_options *options
 	    compile_parent_pattern(profile))
 		return -1;
 	frames_prepare(&replay->frames, frame_details(profile));
+	return 0;
+}
+
+static void forget_names(struct profile *profile)
+{
+	sites_release(&profile->sites);
+	vec_release(&profile->views);
+	arena_release(&profile->arena);
+}
+
+void profile_name(struct profile *profile)
+{
+	struct replay *replay = profile->replay;
+
+	forget_names(profile);
+	vec_grow_zeroed(&profile->tally.totals, replay->recording->events.count);
+	profile->sites = (struct sites){.files.full_paths = profile->options.full_paths};
+	sites_build(&profile->sites, &replay->frames, &replay->filter, &replay->progress);
+	views_build(&profile->views, &profile->arena, replay->recording, &profile->tally, profile->options.grouping);
+	note_stripped_files(profile);
+}
+
+int profile_build(struct profile *profile, const struct profile_options *options, struct replay *replay)
+{
+	if (profile_init(profile, options, replay))
+		return -1;
 	tally_replay(&profile->tally, replay);
 	if (replay->refused)
 		return -1;
-	profile->sites.files.full_paths = options->full_paths;
-	sites_build(&profile->sites, &replay->frames, &replay->filter, &replay->progress);
-	views_build(&profile->views, &profile->arena, replay->recording, &profile->tally, options->grouping);
-	note_stripped_files(profile);
+	profile_name(profile);
 	return 0;
+}
+
+const struct view *profile_view_of(const struct profile *profile, const char *event)
+{
+	const char *name = reader_name(profile->replay->reader);
+	AUTO_BUFFER titles = {0};
+
+	vec_each (view, &profile->views) {
+		const char *rest = event ? after_prefix(view->title, event) : "";
+
+		if (rest && (!*rest || *rest == ':' || *rest == '/'))
+			return view;
+		buffer_add_format(&titles, "%s%s", titles.size ? ", " : "", view->title);
+	}
+	if (titles.size)
+		error("%s has no samples of %s; it has %s", name, event, buffer_string(&titles));
+	else
+		error("%s has no samples; record for longer, or at a higher rate with -F", name);
+	return NULL;
+}
+
+/*
+ * A chain need not start where the sample was. It may be missing or hold only the user's part; or, with a precise
+ * event, start a few instructions on in the same function, whose place the sample's frame then takes.
+ */
+u32 profile_callers_of(const struct profile *profile, const struct row *row)
+{
+	if (row->key.stack == NO_STACK)
+		return NO_STACK;
+
+	const struct frame *frames = profile->replay->frames.table.at, *own = &frames[row->key.frame];
+	const struct stack_node *top = &profile->tally.stacks.nodes.at[row->key.stack];
+	bool same = top->key.item == row->key.frame || (own->symbol && frames[top->key.item].symbol == own->symbol);
+
+	return same ? top->key.parent : row->key.stack;
 }
 
 void profile_release(struct profile *profile)
@@ -239,7 +298,5 @@ void profile_release(struct profile *profile)
 	vec_release(&profile->shown);
 	vec_release(&profile->order);
 	tally_release(&profile->tally);
-	sites_release(&profile->sites);
-	vec_release(&profile->views);
-	arena_release(&profile->arena);
+	forget_names(profile);
 }

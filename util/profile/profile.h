@@ -28,6 +28,7 @@ struct profile_options {
 	enum choice children, grouping, branches, inlined;
 	u64 max_stack; /* 0 for no limit */
 	bool show_samples, show_period, exclude_other, memory, nanoseconds, verbose, full_paths;
+	bool lines, moments; /* keep these, though no column needs them */
 };
 
 /* Takes a struct graph_options: -g's "graph,0.5,caller". */
@@ -48,6 +49,15 @@ struct profile {
 /* Reads the whole replay. Release the profile even after a failure. */
 int profile_build(struct profile *profile, const struct profile_options *options, struct replay *replay);
 void profile_release(struct profile *profile);
+
+/* The two ends of profile_build(), for a caller that fills the tally. It may be named again after each change. */
+int profile_init(struct profile *profile, const struct profile_options *options, struct replay *replay);
+void profile_name(struct profile *profile);
+
+/* The view of the event with this name; the first, if that is NULL. NULL after an error. */
+const struct view *profile_view_of(const struct profile *profile, const char *event);
+/* The stack above the row's own frame. */
+u32 profile_callers_of(const struct profile *profile, const struct row *row);
 
 static inline bool profile_has_children(const struct profile *profile)
 {

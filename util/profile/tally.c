@@ -36,7 +36,7 @@ static void add_branches(struct tally *tally, struct frames *frames, const struc
 	}
 }
 
-static void add_sample(struct tally *tally, struct replay *replay, const struct replay_item *item)
+void tally_add(struct tally *tally, struct replay *replay, const struct replay_item *item)
 {
 	const struct sample *sample = &item->sample;
 	const unsigned details = tally->options.details;
@@ -71,7 +71,54 @@ static void add_sample(struct tally *tally, struct replay *replay, const struct 
 		frames_of_chain(&replay->frames, item->thread, sample, tally->options.max_stack, &tally->chain);
 		stack = stack_table_intern(&tally->stacks, &tally->chain, sample->tid);
 	}
-	weight_add(&table_get(&tally->rows, {id, frame, data, stack})->weight, weight);
+
+	struct row *row = table_get(&tally->rows, {id, frame, data, stack});
+
+	weight_add(&row->weight, weight);
+	if (unlikely(tally->options.keeps_moments))
+		vec_push(&tally->moments, {sample->time, weight.period, table_id(&tally->rows, row)});
+}
+
+/* `copies` has, by stack of `other`, its id in the tally plus one. */
+static u32 copy_stack(struct tally *tally, const struct tally *other, u32 stack, u32_vec *copies)
+{
+	if (stack != NO_STACK && !copies->at[stack]) {
+		const struct stack_node *node = &other->stacks.nodes.at[stack];
+
+		copies->at[stack] =
+			1 + stack_table_push(&tally->stacks, copy_stack(tally, other, node->key.parent, copies),
+					     node->key.item);
+	}
+	return stack == NO_STACK ? NO_STACK : copies->at[stack] - 1;
+}
+
+static struct weight weight_scaled(struct weight weight, double share)
+{
+	return (struct weight){(u64)((double)weight.period * share), (u64)((double)weight.samples * share)};
+}
+
+void tally_merge(struct tally *tally, const struct tally *other, double share)
+{
+	enum { FADED = 32 };
+	AUTO_VEC u32_vec copies = {0};
+
+	vec_grow_zeroed(&copies, other->stacks.nodes.count);
+	vec_grow_zeroed(&tally->totals, other->totals.count);
+	for (size_t event = 0; event < other->totals.count; event++)
+		weight_add(&tally->totals.at[event], weight_scaled(other->totals.at[event], share));
+	vec_each (row, &other->rows) {
+		struct circumstance circumstance = other->circumstances.at[row->key.circumstance].key;
+		struct weight weight = weight_scaled(row->weight, share), total = other->totals.at[circumstance.event];
+
+		if (share < 1 && (total.samples < 2 || weight.period <= total.period / total.samples / FADED))
+			continue;
+		weight.samples = MAX(weight.samples, 1);
+
+		u32 id = circumstance_id(tally, circumstance),
+		    stack = copy_stack(tally, other, row->key.stack, &copies);
+
+		weight_add(&table_get(&tally->rows, {id, row->key.frame, row->key.other_frame, stack})->weight, weight);
+	}
 }
 
 void tally_replay(struct tally *tally, struct replay *replay)
@@ -79,7 +126,7 @@ void tally_replay(struct tally *tally, struct replay *replay)
 	frames_defer_names(&replay->frames);
 	for (struct replay_item item; replay_next(replay, &item);)
 		if (item.thread && filter_admits_moment(&replay->filter, &item.sample))
-			add_sample(tally, replay, &item);
+			tally_add(tally, replay, &item);
 	vec_grow_zeroed(&tally->totals, replay->recording->events.count);
 }
 
@@ -89,5 +136,7 @@ void tally_release(struct tally *tally)
 	table_release(&tally->circumstances);
 	stack_table_release(&tally->stacks);
 	vec_release(&tally->totals);
+	vec_release(&tally->moments);
 	vec_release(&tally->chain);
+	*tally = (struct tally){tally->options};
 }

@@ -49,11 +49,17 @@ struct row {
 	struct weight weight;
 };
 
+struct moment {
+	u64 time, period;
+	u32 row;
+};
+
 struct tally_options {
 	unsigned details;
 	u64 time_slice;
 	size_t max_stack;
 	bool by_cost; /* weigh by the sample's weight, such as a load's latency, rather than its period */
+	bool keeps_moments;
 };
 
 /* Zero-initialise, and set the options. */
@@ -62,11 +68,16 @@ struct tally {
 	TABLE(struct row) rows;
 	TABLE(struct { struct circumstance key; }) circumstances;
 	u32 last_circumstance;
-	struct stack_table stacks; /* of frames */
-	VEC(struct weight) totals; /* by event; these include samples that the filter's names left out */
+	struct stack_table stacks;  /* of frames */
+	VEC(struct weight) totals;  /* by event; these include samples that the filter's names left out */
+	VEC(struct moment) moments; /* every sample, if they are kept */
 	u32_vec chain;
 };
 
+void tally_add(struct tally *tally, struct replay *replay, const struct replay_item *item);
+/* Adds `share` of another tally's weights. Rows that fade to a small part of one sample are dropped. */
+void tally_merge(struct tally *tally, const struct tally *other, double share);
 /* Counts all the replay's samples. */
 void tally_replay(struct tally *tally, struct replay *replay);
+/* Leaves it empty, with its options. */
 void tally_release(struct tally *tally);

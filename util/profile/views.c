@@ -93,6 +93,8 @@ static struct view build_view(struct arena *arena, const struct recording *recor
 		weight_add(&view.totals[view.member_of[i]], tally->totals.at[i]);
 		weight_add(&view.total, tally->totals.at[i]);
 	}
+	view.counts_time = leader->attr.type == PERF_TYPE_SOFTWARE && (leader->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
+								       leader->attr.config == PERF_COUNT_SW_TASK_CLOCK);
 	view.title = view_title(arena, recording, &view, leader);
 	return view;
 }

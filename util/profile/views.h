@@ -7,6 +7,7 @@ enum { NOT_IN_VIEW = -1 };
 
 struct view {
 	const char *title;
+	bool counts_time; /* its periods are nanoseconds */
 	u32 members;
 	int *member_of;	       /* by event index. The kinds of core of a hybrid CPU make up one member. */
 	struct weight *totals; /* by member */

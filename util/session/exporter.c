@@ -112,6 +112,16 @@ static int by_text(const void *a, const void *b)
 	return strcmp(((const struct interned *)a)->bytes, ((const struct interned *)b)->bytes);
 }
 
+void say_included_sources(const char *lead, struct interner *paths)
+{
+	size_t files = paths->items.count;
+
+	notice("%s source from %zu file%s%s", lead, files, files == 1 ? "" : "s", files ? ":" : "");
+	vec_sort(&paths->items, by_text);
+	vec_each (path, &paths->items)
+		notice("  %s", (const char *)path->bytes);
+}
+
 int export_recording(struct rewrite_options *rewriting, const struct export_choice *choice)
 {
 	struct exporter exporter = {choice};
@@ -123,15 +133,11 @@ int export_recording(struct rewrite_options *rewriting, const struct export_choi
 	rewriting->context = &exporter;
 
 	int status = rewrite_recording(rewriting);
-	size_t files = exporter.included.items.count;
+	AUTO_FREE char *lead = string_format("%s has the code of %zu function%s, and", rewriting->output,
+					     exporter.functions, exporter.functions == 1 ? "" : "s");
 
 	if (!status)
-		notice("%s has the code of %zu function%s, and source from %zu file%s%s", rewriting->output,
-		       exporter.functions, exporter.functions == 1 ? "" : "s", files, files == 1 ? "" : "s",
-		       files ? ":" : "");
-	vec_sort(&exporter.included.items, by_text);
-	vec_each (path, &exporter.included.items)
-		notice("  %s", (const char *)path->bytes);
+		say_included_sources(lead, &exporter.included);
 	interner_release(&exporter.included);
 	return status;
 }

@@ -153,7 +153,7 @@ static int parse_times(struct filter *filter, const char *text, const struct rec
 
 int filter_init(struct filter *filter, const struct filter_options *options, const struct recording *recording)
 {
-	*filter = (struct filter){0};
+	*filter = (struct filter){.hide_kernel = options->hide_kernel, .hide_user = options->hide_user};
 	if (options->cpus && !parse_cpu_list(options->cpus, &filter->cpus))
 		return error("-C takes a list of CPUs such as 0,2-3, not '%s'", options->cpus);
 	vec_each (event, &recording->events)
@@ -215,6 +215,8 @@ static bool lists_symbol(const string_vec *names, struct symbol *symbol)
 
 bool filter_admits_code(const struct filter *filter, const struct dso *dso, struct symbol *symbol)
 {
+	if (dso->level == 'k' ? filter->hide_kernel : filter->hide_user)
+		return false;
 	if (filter->dsos.count && !lists(&filter->dsos, dso->short_name) && !lists(&filter->dsos, dso->long_name) &&
 	    !(dso->level == 'k' && lists(&filter->dsos, "[kernel]")))
 		return false;

@@ -7,6 +7,7 @@
 /* As given: comma-separated lists, where "file://PATH" stands for the lines of a file. */
 struct filter_options {
 	const char *comms, *dsos, *symbols, *pids, *tids, *cpus, *time;
+	bool hide_kernel, hide_user;
 };
 
 struct time_range {
@@ -18,6 +19,7 @@ struct filter {
 	string_vec comms, dsos, symbols;
 	int_vec pids, tids, cpus;
 	VEC(struct time_range) times;
+	bool hide_kernel, hide_user;
 	struct arena arena;
 };
 

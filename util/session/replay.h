@@ -27,18 +27,25 @@ struct replay_options {
 	OPTION_STRING(0, "prefix", &(source)->prefix, "folder", "look for source under this folder"), \
 	OPTION_NUMBER(0, "prefix-strip", &(source)->prefix_strip, "n", "after dropping this many folders from each path")
 
-/* What every command that names samples takes. `dsos_letter` differs between upstream's commands. */
+/* The letters differ between upstream's commands. */
+#define FILTER_OPTIONS(filter, comms_letter, dsos_letter, cpus_letter) \
+	OPTION_STRING(comms_letter, "comms", &(filter)->comms, "comm[,comm...]", "only these commands"), \
+	OPTION_STRING(dsos_letter, "dsos", &(filter)->dsos, "dso[,dso...]", "only these programs and libraries"), \
+	OPTION_STRING(0, "pid", &(filter)->pids, "pid[,pid...]", "only these processes"), \
+	OPTION_STRING(0, "tid", &(filter)->tids, "tid[,tid...]", "only these threads"), \
+	OPTION_STRING(cpus_letter, "cpu", &(filter)->cpus, "list", "only these CPUs, as in 0,2-3"), \
+	OPTION_STRING(0, "time", &(filter)->time, "span", "only this span: START,STOP in seconds, 10%/2 or 0%-10%")
+
+#define DEMANGLE_OPTION(symbols) \
+	OPTION_FLAG(0, "no-demangle", &(symbols)->mangled, "leave C++ and Rust names mangled")
+
+/* What the commands that print samples by name take. */
 #define REPLAY_OPTIONS(options, dsos_letter) \
 	INPUT_OPTIONS(&(options)->input), \
 	OPTION_FLAG('v', "verbose", &(options)->verbose, "say which files supply names; show addresses"), \
-	OPTION_STRING('c', "comms", &(options)->filter.comms, "comm[,comm...]", "only these commands"), \
-	OPTION_STRING(dsos_letter, "dsos", &(options)->filter.dsos, "dso[,dso...]", "only these programs and libraries"), \
-	OPTION_STRING(0, "pid", &(options)->filter.pids, "pid[,pid...]", "only these processes"), \
-	OPTION_STRING(0, "tid", &(options)->filter.tids, "tid[,tid...]", "only these threads"), \
-	OPTION_STRING('C', "cpu", &(options)->filter.cpus, "list", "only these CPUs, as in 0,2-3"), \
-	OPTION_STRING(0, "time", &(options)->filter.time, "span", "only this span: START,STOP in seconds, 10%/2 or 0%-10%"), \
+	FILTER_OPTIONS(&(options)->filter, 'c', dsos_letter, 'C'), \
 	SYMBOL_FILE_OPTIONS(&(options)->symbols, 'k'), \
-	OPTION_FLAG(0, "no-demangle", &(options)->symbols.mangled, "leave C++ and Rust names mangled")
+	DEMANGLE_OPTION(&(options)->symbols)
 
 #define SYMBOLS_OPTION(options) \
 	OPTION_STRING('S', "symbols", &(options)->filter.symbols, "symbol[,symbol...]", "only these functions")

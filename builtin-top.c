@@ -1,0 +1,5 @@
+#include "builtin.h"
+int cmd_top(char **argv)
+{
+	return !argv;
+}

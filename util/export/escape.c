@@ -1,0 +1,56 @@
+#include "export/escape.h"
+
+#include "base/cursor.h"
+#include "base/text.h"
+
+void json_add_string(struct buffer *out, const char *text)
+{
+	AUTO_BUFFER printable = {0};
+
+	buffer_add_printable(&printable, text);
+	buffer_add_char(out, '"');
+	for (const char *at = buffer_string(&printable); *at; at++) {
+		if (*at == '"' || *at == '\\')
+			buffer_add_char(out, '\\');
+		buffer_add_char(out, *at);
+	}
+	buffer_add_string(out, "\",");
+}
+
+void json_close(struct buffer *out, const char *ending)
+{
+	out->size -= out->size && out->at[out->size - 1] == ',';
+	buffer_add_string(out, ending);
+}
+
+void xml_add_text(struct buffer *out, const char *text)
+{
+	for (const char *at = text; *at; at++) {
+		/* XML has no U+FFFE and U+FFFF. */
+		if (starts_with(at, "\xef\xbf\xbe") || starts_with(at, "\xef\xbf\xbf")) {
+			buffer_add_string(out, "\xef\xbf\xbd");
+			at += 2;
+		} else if (strchr("<>&\"'", *at)) {
+			buffer_add_format(out, "&#%d;", *at);
+		} else {
+			buffer_add_char(out, *at);
+		}
+	}
+}
+
+void base64_add(struct buffer *out, const void *bytes, size_t size)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=";
+	enum { PADDING = 64 };
+	struct cursor in = cursor_over(bytes, size);
+
+	while (in.left) {
+		size_t taken = MIN(in.left, 3);
+		u32 group = 0;
+
+		for (int i = 0; i < 3; i++)
+			group = group << 8 | cursor_u8(&in);
+		for (size_t i = 0; i < 4; i++)
+			buffer_add_char(out, digits[i <= taken ? group >> (18 - 6 * i) & 63 : PADDING]);
+	}
+}

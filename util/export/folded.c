@@ -1,0 +1,34 @@
+/* One line for each stack: "command;outer;inner 12345". */
+#include "export/formats.h"
+
+static void add_stacks(struct buffer *out, const struct flame *flame, u32 node, struct buffer *path)
+{
+	size_t above = path->size;
+
+	buffer_add_string(path, above ? ";" : "");
+
+	size_t start = path->size;
+
+	buffer_add_string(path, flame_label(flame, node)->name);
+	/* A command may be named "", which would leave the line starting with a separator. */
+	buffer_add_string(path, path->size ? "" : "[unnamed]");
+	for (char *at = buffer_string(path) + start; (at = strchr(at, ';'));)
+		*at = ':';
+	if (flame->nodes.at[node].self[0]) {
+		buffer_add(out, path->at, path->size);
+		buffer_add_char(out, ' ');
+		buffer_add_decimal(out, flame->nodes.at[node].self[0], 0, ' ');
+		buffer_add_char(out, '\n');
+	}
+	each_child_of (child, flame, node)
+		add_stacks(out, flame, child, path);
+	path->size = above;
+}
+
+void folded_write(struct buffer *out, const struct exported *exported)
+{
+	AUTO_BUFFER path = {0};
+
+	each_child_of (thread, exported->flame, FLAME_ROOT)
+		add_stacks(out, exported->flame, thread, &path);
+}

@@ -1,0 +1,27 @@
+/* An export's samples, thread by thread and in time order. */
+#pragma once
+
+#include "export/formats.h"
+
+struct tick {
+	u64 time; /* since the first sample */
+	u64 period;
+	u32 node; /* of the flame */
+};
+
+struct strip {
+	struct {
+		s32 pid, tid;
+	} key;
+	const char *name; /* the last that it had */
+	VEC(struct tick) ticks;
+};
+
+struct timeline {
+	TABLE(struct strip) strips;
+	u64 length; /* nanoseconds from the first sample to the last */
+};
+
+/* The profile must have kept its moments. */
+void timeline_build(struct timeline *timeline, const struct exported *exported);
+void timeline_release(struct timeline *timeline);

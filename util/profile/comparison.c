@@ -1,0 +1,301 @@
+#include "profile/comparison.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+#include <math.h>
+
+/* The sampled code that has one file name, on one side. */
+struct file {
+	const char *key; /* interned */
+	struct dso *dso;
+	struct interner functions;
+	const struct file *partner;
+};
+
+typedef TABLE(struct file) file_table;
+
+/* A rebuild numbers the compiler's copies of a function anew, and a copy is the same function to its author. */
+static size_t length_without_copy_suffix(const char *name)
+{
+	static const char *const suffixes[] = {".isra.", ".constprop.", ".part.",  ".cold",
+					       ".llvm.", ".lto_priv.",	".__uniq."};
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		const char *found = strstr(name, suffixes[i]), *rest = found ? found + strlen(suffixes[i]) : NULL;
+
+		if (found && (!*rest || strchr(".0123456789", *rest)))
+			length = MIN(length, (size_t)(found - name));
+	}
+	return length;
+}
+
+static const char *steady_name(struct comparison *comparison, const struct symbol *symbol, enum name_form form)
+{
+	AUTO_FREE char *bare =
+		string_format("%.*s", (int)length_without_copy_suffix(symbol->linkage_name), symbol->linkage_name);
+	AUTO_BUFFER name = {0};
+
+	demangle(&name, bare, symbol->dso->dsos->options.mangled ? NAME_MANGLED : form);
+	return arena_printable(&comparison->arena, arena_strdup(&comparison->arena, buffer_string(&name)));
+}
+
+static bool has_name(const struct site *site)
+{
+	return site->key.symbol && !site->key.symbol->unnamed;
+}
+
+static void name_sites(struct comparison *comparison, int side, struct interner *file_names, file_table *files)
+{
+	vec_each (site, &comparison->profiles[side]->sites.table) {
+		struct label label = label_of_site(&comparison->arena, site);
+		bool is_compiled = has_name(site) && !site->dso->jit;
+
+		label.name = is_compiled      ? steady_name(comparison, site->key.symbol, NAME_SHORT) :
+			     site->key.symbol ? label.name :
+						"[unknown]";
+		label.file = intern_string(file_names, site->dso->jit ? "[JIT]" : label.file);
+		vec_push(&comparison->labels[side], label);
+		vec_push(&comparison->exact_names[side],
+			 is_compiled ? steady_name(comparison, site->key.symbol, NAME_FULL) : label.name);
+
+		struct file *file = table_get(files, label.file);
+
+		file->dso = site->dso;
+		if (has_name(site))
+			intern_string(&file->functions, label.name);
+	}
+}
+
+static bool same_build(const struct file *a, const struct file *b)
+{
+	struct build_id first = dso_build_id(a->dso), second = dso_build_id(b->dso);
+
+	if (!first.size && !second.size) {
+		first = a->dso->identity.hash;
+		second = b->dso->identity.hash;
+	}
+	return first.size && build_id_matches(&first, &second);
+}
+
+/* From 0 to 1 by the sampled functions that they share, and above that for one build. */
+static double likeness(const struct file *a, const struct file *b)
+{
+	size_t sizes[] = {a->functions.items.count, b->functions.items.count};
+	AUTO_INTERNER both = {0};
+
+	if (same_build(a, b))
+		return 2;
+	if (a->dso->kind != b->dso->kind || !sizes[0] || !sizes[1])
+		return 0;
+	vec_each (name, &a->functions.items)
+		intern(&both, name->bytes, name->size);
+	vec_each (name, &b->functions.items)
+		intern(&both, name->bytes, name->size);
+	return (double)(sizes[0] + sizes[1] - both.items.count) / (double)MIN(sizes[0], sizes[1]);
+}
+
+static void pair_files(file_table files[SIDES])
+{
+	vec_each (file, &files[BEFORE]) {
+		struct file *namesake = table_find(&files[AFTER], file->key);
+
+		if ((file->partner = namesake))
+			namesake->partner = file;
+	}
+	vec_each (file, &files[BEFORE]) {
+		struct file *best = NULL;
+		double most = 0.3;
+
+		for (size_t i = 0; !file->partner && i < files[AFTER].count; i++) {
+			double alike = files[AFTER].at[i].partner ? 0 : likeness(file, &files[AFTER].at[i]);
+
+			best = alike > most ? &files[AFTER].at[i] : best;
+			most = MAX(most, alike);
+		}
+		if (best) {
+			best->partner = file;
+			file->partner = best;
+		}
+	}
+}
+
+/* Code that is known only by its address can be matched within one build, and is summed otherwise. */
+static void settle_labels(struct comparison *comparison, int side, const file_table *files)
+{
+	for (size_t i = 0; i < comparison->labels[side].count; i++) {
+		struct label *label = &comparison->labels[side].at[i];
+		const struct file *file = table_find(files, label->file);
+		const struct symbol *symbol = label->site->key.symbol;
+
+		label->file = arena_strdup(&comparison->arena,
+					   side == BEFORE && file->partner ? file->partner->key : file->key);
+		if (symbol && symbol->unnamed)
+			label->name = comparison->exact_names[side].at[i] =
+				file->partner && !same_build(file, file->partner) ?
+					"[unknown]" :
+					arena_format(&comparison->arena, "%s+%#" PRIx64, label->file, symbol->start);
+	}
+}
+
+static void match_sites(struct comparison *comparison)
+{
+	AUTO_INTERNER file_names = {0};
+	file_table files[SIDES] = {0};
+
+	for (int side = 0; side < SIDES; side++)
+		name_sites(comparison, side, &file_names, &files[side]);
+	pair_files(files);
+	for (int side = 0; side < SIDES; side++)
+		settle_labels(comparison, side, &files[side]);
+	for (int side = 0; side < SIDES; side++) {
+		vec_each (file, &files[side])
+			interner_release(&file->functions);
+		table_release(&files[side]);
+	}
+}
+
+static struct compared_line line_of(struct comparison *comparison, int side, const struct entry *entry,
+				    struct buffer *key)
+{
+	const struct profile *profile = comparison->profiles[side];
+	u32 site = table_id(&profile->sites.table, entry->subject.site);
+	const struct label *label = &comparison->labels[side].at[site];
+	struct compared_line line = {
+		arena_copy(&comparison->arena, entry->cells, profile->order.count * sizeof(char *))};
+
+	for (size_t i = 0; i < profile->order.count; i++) {
+		const char *column = profile->order.at[i]->name;
+
+		if (string_equal(column, "symbol")) {
+			line.cells[i] =
+				arena_format(&comparison->arena, "[%c] %s", label->site->dso->level, label->name);
+			line.exact_name = arena_format(&comparison->arena, "[%c] %s", label->site->dso->level,
+						       comparison->exact_names[side].at[site]);
+			buffer_add_terminated(key, label->file);
+			buffer_add_terminated(key, line.exact_name);
+		} else if (line.cells[i]) {
+			line.cells[i] = string_equal(column, "dso") ? label->file :
+								      arena_strdup(&comparison->arena, line.cells[i]);
+			buffer_add_terminated(key, line.cells[i]);
+		}
+	}
+	return line;
+}
+
+/* Overloads are told apart by their parameters, as in a report. */
+static void spell_out_lookalikes(const struct comparison *comparison, struct compared_event *event)
+{
+	const column_vec *columns = &comparison->profiles[BEFORE]->order;
+	AUTO_INTERNER names = {0};
+	AUTO_VEC u32_vec first_lines = {0};
+	size_t cell = 0;
+
+	while (cell < columns->count && !string_equal(columns->at[cell]->name, "symbol"))
+		cell++;
+	for (u32 i = 0; cell < columns->count && i < event->lines.count; i++) {
+		struct compared_line *line = &event->lines.at[i];
+		u32 name = intern(&names, line->cells[cell], strlen(line->cells[cell]));
+
+		if (name >= first_lines.count)
+			vec_push(&first_lines, i);
+
+		struct compared_line *first = &event->lines.at[first_lines.at[name]];
+
+		if (!string_equal(first->exact_name, line->exact_name)) {
+			first->cells[cell] = first->exact_name;
+			line->cells[cell] = line->exact_name;
+		}
+	}
+}
+
+static void compare_event(struct comparison *comparison, const struct view *before, const struct view *after)
+{
+	struct compared_event event = {{before, after}};
+	AUTO_INTERNER keys = {0};
+	AUTO_BUFFER key = {0};
+
+	for (int side = 0; side < SIDES; side++) {
+		AUTO(histogram_release) struct histogram histogram;
+
+		histogram_build(&histogram, comparison->profiles[side], event.views[side]);
+		vec_each (entry, &histogram.lines) {
+			key.size = 0;
+
+			struct compared_line line = line_of(comparison, side, *entry, &key);
+			u32 id = intern(&keys, buffer_string(&key), key.size);
+
+			if (id >= event.lines.count)
+				vec_push(&event.lines, line);
+			weight_add(&event.lines.at[id].weights[side], (*entry)->self[0]);
+		}
+	}
+	spell_out_lookalikes(comparison, &event);
+	vec_push(&comparison->events, event);
+}
+
+/* The part of a title that says what is counted: "cycles:pp" gives "cycles". */
+static size_t counted_length(const char *title)
+{
+	const char *colon = strrchr(title, ':');
+
+	return colon && !colon[1 + strspn(colon + 1, "pP")] ? (size_t)(colon - title) : strlen(title);
+}
+
+static const struct view *counterpart(const struct profile *before, const struct view *view,
+				      const struct profile *after)
+{
+	vec_each (other, &after->views)
+		if (counted_length(view->title) == counted_length(other->title) &&
+		    !strncmp(view->title, other->title, counted_length(view->title)))
+			return other;
+	return before->views.count == 1 && after->views.count == 1 && view->counts_time &&
+			       after->views.at->counts_time ?
+		       after->views.at :
+		       NULL;
+}
+
+int comparison_build(struct comparison *comparison, const struct profile *before, const struct profile *after)
+{
+	*comparison = (struct comparison){{before, after}};
+	if (!profile_view_of(before, NULL) || !profile_view_of(after, NULL))
+		return -1;
+	match_sites(comparison);
+	vec_each (view, &before->views)
+		if (counterpart(before, view, after))
+			compare_event(comparison, view, counterpart(before, view, after));
+	if (!comparison->events.count)
+		return error("%s has %s and %s has %s, which cannot be compared; record both with the same -e",
+			     reader_name(before->replay->reader), before->views.at->title,
+			     reader_name(after->replay->reader), after->views.at->title);
+	return 0;
+}
+
+void comparison_release(struct comparison *comparison)
+{
+	for (int side = 0; side < SIDES; side++) {
+		vec_release(&comparison->labels[side]);
+		vec_release(&comparison->exact_names[side]);
+	}
+	vec_each (event, &comparison->events)
+		vec_release(&event->lines);
+	vec_release(&comparison->events);
+	arena_release(&comparison->arena);
+}
+
+/*
+ * Counts of samples are taken as Poisson. If nothing changed, both sides estimate the same weight, and a side's
+ * variance is that weight times the period of one of its samples.
+ */
+bool change_is_noise(const struct weight weights[SIDES], const struct view *const views[SIDES])
+{
+	double mean = ((double)weights[BEFORE].period + (double)weights[AFTER].period) / 2, variance = 0;
+
+	for (int side = 0; side < SIDES; side++) {
+		struct weight basis = weights[side].samples ? weights[side] : views[side]->total;
+
+		variance += mean * (double)basis.period / (double)basis.samples;
+	}
+	return fabs((double)weights[AFTER].period - (double)weights[BEFORE].period) <= 3 * sqrt(variance);
+}
