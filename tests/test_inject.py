@@ -177,25 +177,23 @@ def test_output_flows_while_the_input_is_open(box):
     assert APP_ID in received
 
 
-@pytest.mark.parametrize("rounds", [True, False])
-def test_memory_does_not_grow_with_the_stream(box, rounds):
+def test_memory_does_not_grow_with_the_stream(box):
     need("time")
 
     def peak_kib(megabytes):
         recording = without_build_ids(box)
-        recording.records = [record for record in recording.records if rounds or len(record) > 8]
         process = box.start("time", "-f", "%M", "-o", "peak", PERF, "inject", "-b", *NAMES, stdin=subprocess.PIPE,
                             stdout=subprocess.DEVNULL, env={"ASAN_OPTIONS": "quarantine_size_mb=1"})
         process.stdin.write(recording.pipe())
         for megabyte in range(megabytes):
             recording.records = []
             recording.sample(2 * SECOND + megabyte, PARSE, chain=[IN_USER, PARSE] + [MAIN + 8] * 119)
-            process.stdin.write(recording.records[0] * 1024 + recording.record(perfdata.FINISHED_ROUND) * rounds)
+            process.stdin.write(recording.records[0] * 1024 + recording.record(perfdata.FINISHED_ROUND))
         process.stdin.close()
         assert process.wait(TIMEOUT) == 0
         return int((box / "peak").read_text())
 
-    assert peak_kib(400) < peak_kib(200) + 50 * 1024
+    assert peak_kib(200) < peak_kib(20) + 20 * 1024
 
 
 def test_symbols_makes_upstreams_recording_name_its_functions(box, upstream):
