@@ -8,7 +8,9 @@ int cmd_inject(char **argv)
 	struct rewrite_options options = {.input.path = "-", .output = "-"};
 	bool build_ids = false, all_build_ids = false, jit = false, symbols = false, chatty = false;
 	const struct option table[] = {
-		INPUT_OPTIONS(&options.input),
+		OPTION_STRING('i', "input", &options.input.path, "file",
+			      "the recording; - (the default) is standard input"),
+		FORCE_OPTION(&options.input),
 		OPTION_STRING('o', "output", &options.output, "file",
 			      "where to write; - (the default) is standard output"),
 		OPTION_FLAG('b', "build-ids", &build_ids, "add the build-id of each file that is hit"),

@@ -176,7 +176,7 @@ def recording_cost(bench: Bench, tool: str, options: Command) -> Cost:
 def unwinding(bench: Bench) -> Iterator[Row]:
     """Our -g against upstream's --call-graph dwarf, on g++."""
     dwarf = ["--call-graph", "dwarf"]
-    ours, ours_packed = (recording_cost(bench, bench.perf, ["-g", *more]) for more in ([], ["-z"]))
+    ours, ours_packed = (recording_cost(bench, bench.perf, options) for options in (["-g"], ["-g", "-z"]))
     theirs = [recording_cost(bench, tool, dwarf) for tool in bench.upstreams]
     packed = min(recording_cost(bench, tool, [*dwarf, "-z"]).bytes_per_sample for tool in bench.upstreams)
     yield Row("record -g: size of a sample", ours.bytes_per_sample, min(c.bytes_per_sample for c in theirs), "B", 20)

@@ -22,7 +22,7 @@ static void purge_entry(void *context, const struct cache_key *key)
 		return;
 	verbose("Removing %s %s", build_id_text(&key->id).hex, key->path);
 	purging->count++;
-	if (cache_remove(key))
+	if (cache_remove(key) && errno != ENOENT)
 		purging->status = error_errno("cannot remove %s from %s", key->path, key->root);
 }
 
@@ -59,9 +59,19 @@ static int add_file(const struct cache_key *key, const struct elf_file *file, bo
 	return debug && !starts_with(debug->path, key->root) ? store(key, "debug", debug->path) : 0;
 }
 
+/* Of a file that may be gone. */
+static char *absolute_path(const char *name)
+{
+	char *real = realpath(name, NULL);
+	AUTO_FREE char *folder = string_format("%.*s.", (int)(path_basename(name) - name), name);
+	AUTO_FREE char *real_folder = real ? NULL : realpath(folder, NULL);
+
+	return real_folder ? path_simplify(string_format("%s/%s", real_folder, path_basename(name))) : real;
+}
+
 static int act_on(const char *root, enum action action, const char *name)
 {
-	AUTO_FREE char *real = realpath(name, NULL);
+	AUTO_FREE char *real = absolute_path(name);
 	AUTO_ELF_FILE *file = action == PURGE ? NULL : elf_file_open(name);
 	struct purging purging = {real ? real : name};
 

@@ -204,8 +204,8 @@ static int pack(struct packer *packer, struct replay *replay, const char *path, 
 
 	int status = destination_publish(&destination) | replay_finish(replay);
 
-	notice("%s holds %zu objects%s. Where it is to be read, run: perf archive --unpack %s", path, packer->objects,
-	       with_recording ? " and the recording" : "", path_basename(path));
+	notice("%s holds %zu object%s%s. Where it is to be read, run: perf archive --unpack %s", path, packer->objects,
+	       packer->objects == 1 ? "" : "s", with_recording ? " and the recording" : "", path_basename(path));
 	return status;
 }
 

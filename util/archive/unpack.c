@@ -16,6 +16,7 @@ struct unpacker {
 	const struct tar_library *tar;
 	const char *name;
 	char *root;
+	struct stat archive_status;
 	size_t stored;
 	int status;
 };
@@ -48,7 +49,8 @@ static void unpack_top_file(struct unpacker *unpacker, struct archive *archive, 
 	/* Only a recording is let into the current folder, and only under a name that looks like one. */
 	bool fit_name = name[0] != '.' && name[0] != '-' && strstr(name, ".data");
 	AUTO_FREE char *path = string_format("./%s", fit_name ? name : "perf.data");
-	char magic[8] = {0};
+	char magic[8 + 1] = {0};
+	struct stat status;
 
 	if (string_equal(name, INNER_ARCHIVE)) {
 		AUTO_CLOSE int fd = cache_scratch_file(unpacker->root);
@@ -57,11 +59,15 @@ static void unpack_top_file(struct unpacker *unpacker, struct archive *archive, 
 			unpack_from(unpacker, fd, false);
 		return;
 	}
-	if (destination_open(&destination, path) || !destination.temporary ||
-	    copy_entry(unpacker, archive, entry, destination.fd)) {
+	if (stat(path, &status) == 0 && status.st_dev == unpacker->archive_status.st_dev &&
+	    status.st_ino == unpacker->archive_status.st_ino) {
+		unpacker->status =
+			error("%s in %s would replace the archive; unpack it in another folder", name, unpacker->name);
+	} else if (destination_open(&destination, path) || !destination.temporary ||
+		   copy_entry(unpacker, archive, entry, destination.fd)) {
 		unpacker->status = -1;
-	} else if (!read_exactly(destination.fd, magic, sizeof(magic), 0) ||
-		   (memcmp(magic, "PERF", 4) != 0 && memcmp(magic + 4, "FREP", 4) != 0)) {
+	} else if (!read_exactly(destination.fd, magic, sizeof(magic) - 1, 0) ||
+		   (!string_equal(magic, "PERFILE2") && !string_equal(magic, "2ELIFREP"))) {
 		unpacker->status = error("%s in %s is not a recording, and was left out", name, unpacker->name);
 	} else {
 		unpacker->status |= destination_publish(&destination);
@@ -83,8 +89,13 @@ static bool has_its_id(struct cache_key *key, const char *item, int fd)
 
 	struct build_id hash = elf_file_hash(file);
 
+	key->hashed = true;
+
+	AUTO_FREE char *program = cache_item_path(key, "elf");
+
 	/* The debug file of a program with no build-id is checked when it is used, by the program's own CRC of it. */
-	return key->hashed = !file->build_id.size && (string_equal(item, "debug") || build_id_matches(&hash, &key->id));
+	return !file->build_id.size &&
+	       (string_equal(item, "debug") ? access(program, F_OK) == 0 : build_id_matches(&hash, &key->id));
 }
 
 /* PATH/ID/ITEM */
@@ -133,6 +144,7 @@ static void unpack_from(struct unpacker *unpacker, int fd, bool outermost)
 	const struct tar_library *tar = unpacker->tar;
 	struct archive *archive = tar->read_new();
 	struct archive_entry *entry;
+	bool skipping = false;
 
 	tar->read_support_format_tar(archive);
 	tar->read_support_filter_gzip(archive);
@@ -144,6 +156,15 @@ static void unpack_from(struct unpacker *unpacker, int fd, bool outermost)
 
 	while (result >= ARCHIVE_WARN && (result = tar->read_next_header(archive, &entry)) >= ARCHIVE_WARN &&
 	       result != ARCHIVE_EOF) {
+		if (result == ARCHIVE_RETRY) {
+			unpacker->status = skipping ? -1 :
+						      error("%s is damaged, and an entry was left out; copy it again",
+							    unpacker->name);
+			skipping = true;
+			continue;
+		}
+		skipping = false;
+
 		const char *name = tar->entry_pathname(entry) ?: "";
 
 		name = after_prefix(name, "./") ?: name;
@@ -171,7 +192,7 @@ int archive_unpack(const char *path)
 	AUTO_CLOSE int fd = open_regular(path);
 	struct unpacker unpacker = {NULL, path, root};
 
-	if (fd < 0)
+	if (fd < 0 || fstat(fd, &unpacker.archive_status))
 		return error_errno("cannot open %s", path);
 
 	AUTO_CLOSE int writable = root ? cache_scratch_file(root) : -1;
@@ -183,6 +204,6 @@ int archive_unpack(const char *path)
 	if (!unpacker.tar)
 		return -1;
 	unpack_from(&unpacker, fd, true);
-	notice("%zu files are now in %s", unpacker.stored, root);
+	notice("%zu %s now in %s", unpacker.stored, unpacker.stored == 1 ? "file is" : "files are", root);
 	return unpacker.status;
 }

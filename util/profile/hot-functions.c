@@ -150,6 +150,19 @@ static int explain_absence(struct hot_functions *functions, const char *name)
 		     list_candidates(functions, &candidates, false));
 }
 
+/* A runtime may compile a function several times. */
+static bool are_one_function(const hot_function_vec *functions)
+{
+	for (size_t i = 1; i < functions->count; i++) {
+		const struct symbol *first = functions->at[0]->key, *other = functions->at[i]->key;
+
+		if (!first->dso->jit || other->dso != first->dso ||
+		    !string_equal(other->linkage_name, first->linkage_name))
+			return false;
+	}
+	return true;
+}
+
 int hot_functions_choose(struct hot_functions *functions, const char *name, hot_function_vec *chosen)
 {
 	vec_each (function, &functions->table)
@@ -158,7 +171,7 @@ int hot_functions_choose(struct hot_functions *functions, const char *name, hot_
 	for (size_t i = 0, none = !chosen->count; none && i < functions->table.count; i++)
 		if (is_shortened_to(functions->table.at[i].key, name))
 			vec_push(chosen, &functions->table.at[i]);
-	if (chosen->count > 1)
+	if (!are_one_function(chosen))
 		return error("%s is ambiguous; give one of these, with or without its address, or its file with -d:%s",
 			     name, list_candidates(functions, chosen, true));
 	return chosen->count ? 0 : explain_absence(functions, name);

@@ -22,6 +22,7 @@ static void forget(struct jit_watch *watch, struct jit_process *process)
 {
 	cleanup_close(&process->tmp);
 	cleanup_close(&process->dump);
+	cleanup_close(&process->map);
 	table_remove(&watch->processes, process);
 }
 
@@ -69,7 +70,7 @@ static struct jit_process *process_for(struct jit_watch *watch, const struct map
 
 	process = table_get(&watch->processes, mapping->pid);
 	process->tmp = open(alive ? tmp_path : "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
-	process->dump = -1;
+	process->dump = process->map = -1;
 	process->own_pid = last_number(status.at, "\nNStgid:", mapping->pid);
 	process->user = last_number(status.at, "\nUid:", geteuid());
 	process->started = start_time(mapping->pid);
@@ -136,13 +137,11 @@ static bool poll_process(struct jit_process *process, struct dso *dso, u64 last_
 {
 	struct jit_code *jit = dso->jit;
 	size_t before = jit->placements.count;
-	int map =
-		jit->logs[JIT_MAP].opened || jit->logs[JIT_DUMP].opened || process->dump >= 0 ? -1 : open_map(process);
 
 	if (process->dump >= 0 && jit->dump_path)
 		jit_log_open(dso, JIT_DUMP, take_fd(&process->dump), 0);
-	if (map >= 0)
-		jit_log_open(dso, JIT_MAP, map, jit->polled ? last_poll : 0);
+	if (process->map >= 0 && process->dump < 0 && !jit->logs[JIT_DUMP].opened)
+		jit_log_open(dso, JIT_MAP, take_fd(&process->map), jit->polled ? last_poll : 0);
 	jit_log_read(dso, jit->logs[JIT_DUMP].opened ? JIT_DUMP : JIT_MAP, last_poll);
 	jit->polled = true;
 	return jit->placements.count != before;
@@ -157,6 +156,10 @@ bool jit_watch_poll(struct jit_watch *watch, struct session *session, u64 now)
 		struct jit_process *process = &watch->processes.at[i];
 		__auto_type known = table_find(&session->threads.by_pid, process->key);
 
+		/* Not waiting for the session, since a runtime may delete the file as it exits. */
+		if (!process->has_log && process->dump < 0)
+			process->map = open_map(process);
+		process->has_log |= process->map >= 0 || process->dump >= 0;
 		if (known && known->process->jit)
 			process->dso = known->process->jit;
 		if (process->dso)

@@ -11,9 +11,10 @@
 struct jit_watch {
 	pthread_mutex_t lock;
 	TABLE(struct jit_process {
-		s32 key;     /* pid */
-		int tmp;     /* its /tmp, or -1 */
-		int dump;    /* or -1 */
+		s32 key;       /* pid */
+		int tmp;       /* its /tmp, or -1 */
+		int dump, map; /* or -1, as they are once the session has them */
+		bool has_log;
 		s64 own_pid; /* as it knows itself */
 		s64 user;
 		u64 started;	 /* wall-clock nanoseconds */

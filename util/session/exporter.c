@@ -19,6 +19,7 @@ struct job {
 	struct sources sources;
 	string_vec included;
 	struct buffer details;
+	const char *no_code;
 	bool no_source;
 };
 
@@ -53,8 +54,9 @@ static void run_job(void *jobs, size_t index)
 	vec_sort(&job->functions, by_address);
 	vec_each (function, &job->functions)
 		vec_sort_by_key(&function->addresses);
-	details_write(&job->details, &(struct details_request){job->functions.at, job->functions.count,
-							       job->no_source ? NULL : &job->sources, &job->included});
+	details_write(&job->details,
+		      &(struct details_request){job->functions.at, job->functions.count,
+						job->no_source ? NULL : &job->sources, &job->no_code, &job->included});
 }
 
 static void finish_job(struct exporter *exporter, struct job *job, struct embedder *embedder, const struct dso *dso)
@@ -64,9 +66,16 @@ static void finish_job(struct exporter *exporter, struct job *job, struct embedd
 		intern_string(&exporter->included, *path);
 	vec_each (function, &job->functions)
 		exporter->functions += function->whole && job->details.size;
-	vec_each (text, &job->sources.texts) {
-		AUTO_FREE char *explanation = (*text)->state > SOURCE_SOUND ? source_explanation(*text, dso) : NULL;
+	if (job->no_code)
+		warning("the export lacks code of %s: %s", dso->long_name, job->no_code);
 
+	bool said_missing = false;
+
+	vec_each (text, &job->sources.texts) {
+		bool missing = (*text)->state == SOURCE_MISSING;
+		AUTO_FREE char *explanation = missing && said_missing ? NULL : source_explanation(*text, dso);
+
+		said_missing |= missing;
 		if (explanation)
 			warning("%s", explanation);
 	}

@@ -13,9 +13,11 @@ struct replay_options {
 };
 
 /* clang-format off */
+#define FORCE_OPTION(input) OPTION_FLAG('f', "force", &(input)->force, "read a recording that belongs to another user")
+
 #define INPUT_OPTIONS(input) \
 	OPTION_STRING('i', "input", &(input)->path, "file", "the recording (perf.data); - is standard input"), \
-	OPTION_FLAG('f', "force", &(input)->force, "read a recording that belongs to another user")
+	FORCE_OPTION(input)
 
 #define SYMBOL_FILE_OPTIONS(symbols, vmlinux_letter) \
 	OPTION_STRING(0, "symfs", &(symbols)->symfs, "folder", "look for files under this folder instead of /"), \

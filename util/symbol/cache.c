@@ -6,6 +6,7 @@
 #include <glob.h>
 #include <linux/fs.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
@@ -76,11 +77,21 @@ static int make_entry(const struct cache_key *key)
 	return symlink(target, temporary) ? -1 : rename(temporary, link);
 }
 
+/* Stores may go on side by side, but not while an entry's folder is being removed. Closing it unlocks. */
+static int lock_cache(const char *root, int kind)
+{
+	int fd = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	flock(fd, kind);
+	return fd;
+}
+
 int cache_link(const struct cache_key *key, const char *item, int fd)
 {
 	AUTO_FREE char *path = cache_item_path(key, item);
 	AUTO_FREE char *temporary = string_format("%s.%ld", path, syscall(SYS_gettid));
 	AUTO_FREE char *source = string_format("/proc/self/fd/%d", fd);
+	AUTO_CLOSE UNUSED int lock = lock_cache(key->root, LOCK_SH);
 
 	if (make_entry(key) || linkat(AT_FDCWD, source, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
 		return -1;
@@ -124,6 +135,7 @@ int cache_store_copy(const struct cache_key *key, const char *item, int fd)
 int cache_remove(const struct cache_key *key)
 {
 	static const char *const items[] = {"elf", "debug", "vdso", "kallsyms", "probes", "jit"};
+	AUTO_CLOSE UNUSED int lock = lock_cache(key->root, LOCK_EX);
 	AUTO_FREE char *link = link_path(key);
 	AUTO_FREE char *folder = realpath(link, NULL);
 

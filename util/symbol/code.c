@@ -113,6 +113,9 @@ const char *code_read(struct code *code, struct symbol *symbol)
 						 "loaded; run perf in the folder that has the .ko";
 	if (read_from_running_kernel(code, dso_run_time_address(dso, symbol->start), size))
 		return NULL;
+	if (geteuid() == 0 || access("/proc/kcore", F_OK))
+		return "no file of this build was found, and this kernel offers no /proc/kcore; install its debug "
+		       "package";
 	return "no file of this build was found, and /proc/kcore cannot be read; install the kernel's debug package, "
 	       "or run perf as root";
 }

@@ -96,14 +96,17 @@ static void add_targets(struct buffer *out, const struct code *code, const instr
 }
 
 /* Gives the addresses at which the line can change. False if there is no code. */
-static bool add_code(struct buffer *out, struct symbol *symbol, u64_vec *addresses)
+static bool add_code(struct buffer *out, struct symbol *symbol, u64_vec *addresses, const char **no_code)
 {
 	AUTO(code_release) struct code code;
 	AUTO_VEC instruction_vec instructions = {0};
 	AUTO_ARENA arena = {0};
+	const char *problem = code_read(&code, symbol);
 
-	if (code_read(&code, symbol))
+	if (problem) {
+		*no_code = problem;
 		return false;
+	}
 	disassemble(&code, &(struct disassembler_options){0}, &arena, &instructions);
 	buffer_add_varint(out, code.bytes.size);
 	buffer_add(out, code.bytes.at, code.bytes.size);
@@ -182,7 +185,7 @@ static void add_function(struct writer *writer, const struct wanted_function *fu
 	struct rows rows = {.address = symbol->start};
 	AUTO_VEC u64_vec addresses = {0};
 	AUTO_BUFFER code = {0};
-	bool has_code = function->whole && add_code(&code, symbol, &addresses);
+	bool has_code = function->whole && add_code(&code, symbol, &addresses, writer->request->no_code);
 
 	if (!has_code && !dso_has_lines(writer->dso))
 		return;

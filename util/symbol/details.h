@@ -50,6 +50,7 @@ struct details_request {
 	const struct wanted_function *functions; /* of one dso, by address */
 	size_t count;
 	struct sources *sources; /* NULL to leave source text out */
+	const char **no_code;	 /* gets why a whole function has no code */
 	string_vec *included;	 /* gets the paths of the files whose text was taken */
 };
 

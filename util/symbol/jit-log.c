@@ -48,20 +48,25 @@ static size_t read_map_lines(struct dso *dso, char *text, size_t size, u64 time)
 			function.name = arena_copy(&dso->arena, name, length);
 			if (length)
 				add_placed(dso, JIT_MAP, function, time);
+		} else if (line[strspn(line, " \t\r")]) {
+			dso_set_problem(dso, "%s has lines that are not 'START SIZE name', which were left out",
+					dso->path);
 		}
 		*end = saved;
 	}
 	return (size_t)(line - text);
 }
 
-static void read_lines(struct dso *dso, struct jit_log *log, struct cursor body)
+static bool read_lines(struct dso *dso, struct jit_log *log, struct cursor body)
 {
 	u64 start = cursor_u64(&body), count = cursor_u64(&body);
 	struct jit_line *lines = arena_alloc(&dso->arena, MIN(count, body.left / 17) * sizeof(*lines));
 	struct source_file *file = NULL;
 
 	log->next = (struct jit_function){.start = start, .lines = lines};
-	for (count = MIN(count, body.left / 17); count; count--) {
+	if (count > body.left / 17)
+		return false;
+	for (; count; count--) {
 		u64 address = cursor_u64(&body);
 		u32 line = cursor_u32(&body);
 
@@ -70,7 +75,7 @@ static void read_lines(struct dso *dso, struct jit_log *log, struct cursor body)
 		const char *path = cursor_string(&body);
 
 		if (body.overrun)
-			return;
+			return false;
 		/* "\xff" stands for the same file as before. */
 		if (!file || (!string_equal(path, file->path) && !string_equal(path, "\xff"))) {
 			file = ARENA_NEW(&dso->arena, struct source_file);
@@ -79,6 +84,7 @@ static void read_lines(struct dso *dso, struct jit_log *log, struct cursor body)
 		}
 		lines[log->next.line_count++] = (struct jit_line){address - start, file, line};
 	}
+	return !body.overrun;
 }
 
 /* V8 adds the offset that code would have in the ELF files which upstream makes; no function starts with a gap so
@@ -98,7 +104,7 @@ static bool read_entry(struct dso *dso, struct jit_log *log, u32 kind, struct cu
 	struct jit_function function = {0};
 
 	if (kind == CODE_DEBUG_INFO)
-		read_lines(dso, log, body);
+		return read_lines(dso, log, body);
 	if (kind != CODE_LOAD && kind != CODE_MOVE)
 		return true;
 	cursor_take(&body, 2 * sizeof(u32) + sizeof(u64)); /* pid, tid, and the address once more */

@@ -149,7 +149,12 @@ static void collect_paths(struct path_walk *walk, const struct graph_node *node)
 		const struct graph_node *child = &node->children[i];
 
 		buffer_add_string(&walk->text, node->site ? walk->between : walk->before);
+
+		size_t start = walk->text.size;
+
 		add_label(walk->printer, &walk->text, child->site);
+		for (char *at = buffer_string(&walk->text) + start; *walk->between == ';' && (at = strchr(at, ';'));)
+			*at = ':';
 		collect_paths(walk, child);
 		if (child->self.samples && child->self.period >= walk->threshold)
 			vec_push(&walk->paths, {~child->self.period, child->self,

@@ -20,7 +20,7 @@ static const struct field {
 	{"period"},
 	{"event"},
 	{"addr", PERF_SAMPLE_ADDR, "-d"},
-	{"weight", PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+	{"weight", PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "upstream perf's -W"},
 	{"ip"},
 	{"sym"},
 	{"symoff"},
@@ -28,7 +28,7 @@ static const struct field {
 	{"brstack", PERF_SAMPLE_BRANCH_STACK, "-b"},
 	{"brstacksym", PERF_SAMPLE_BRANCH_STACK, "-b"},
 	{"data_src", PERF_SAMPLE_DATA_SRC, "-d"},
-	{"ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+	{"ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "upstream perf's -W"},
 	{"srcline"},
 };
 

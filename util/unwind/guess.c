@@ -170,6 +170,25 @@ static bool is_outermost(const struct guess_context *context)
 	return true;
 }
 
+/*
+ * Runtimes keep frame pointers, and an unwritten slot on top of such a frame often holds an old return address.
+ * Only where compiled code calls a generated function that has no frame do both ways lead to code with rules.
+ */
+static bool has_generated_frame(const struct guess_context *context)
+{
+	struct unwind_state leaf = *context->state, framed = *context->state;
+	struct guess_context trial = *context;
+	const u8 pc = leaf.processor->pc;
+	const struct map *map = code_map(context, leaf.registers[pc]);
+
+	trial.state = &framed;
+	if (!map || !dso_is_generated(map->dso) || !step_by_frame_pointer(&trial))
+		return false;
+	trial.state = &leaf;
+	return !step_from_leaf(&trial) || !context->has_rule(context->has_rule_context, leaf.registers[pc] - 1) ||
+	       !context->has_rule(context->has_rule_context, framed.registers[pc] - 1);
+}
+
 enum guess guess_caller(const struct guess_context *context)
 {
 	struct unwind_state *state = context->state;
@@ -179,7 +198,7 @@ enum guess guess_caller(const struct guess_context *context)
 		return step_from_signal(state) ? GUESS_SIGNAL : GUESS_NONE;
 	if (is_entry_point(context, pc))
 		return GUESS_OUTERMOST;
-	if (context->interrupted && step_from_leaf(context))
+	if (context->interrupted && !has_generated_frame(context) && step_from_leaf(context))
 		return GUESS_LEAF;
 	if (step_by_frame_pointer(context))
 		return GUESS_FRAME_POINTER;
