@@ -19,7 +19,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstric
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR -D_FILE_OFFSET_BITS=64 -Iutil -pthread
 # The libraries of binutils change their sonames with every release, so they are linked in. libsframe came with 2.40.
 BINUTILS = -l:libopcodes.a -l:libbfd.a $(filter /%,$(shell $(CC) -print-file-name=libsframe.a)) -l:libiberty.a
-LIBRARIES = -ldw -lelf $(BINUTILS) -lzstd -llzma -ldeflate -lz -lxxhash -lmd -lncursesw -lm
+LIBRARIES = -ldw -lelf $(BINUTILS) -lzstd -llzma -ldeflate -lz -lxxhash -lmd -lncursesw -ltinfo -lm
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 CORE_SOURCES := $(wildcard util/*/*.c)

@@ -1,18 +1,19 @@
 #include "builtin.h"
 
-#include "ui/annotate.h"
+#include "browser/browser.h"
 
 int cmd_annotate(char **argv)
 {
 	struct replay_options input = {0};
 	struct annotate_options options = {0};
 	struct annotation_text_options *text = &options.text;
+	struct interface_choice interface = {0};
 	enum choice colour = CHOICE_DEFAULT;
 	const struct option table[] = {
 		OPTION_STRING('s', "symbol", &options.symbol, "symbol", "the function to annotate"),
 		REPLAY_OPTIONS(&input, 'd'),
 		OPTION_ACCEPTED('m', "modules", "use the files of kernel modules (always on)"),
-		OPTION_ACCEPTED(0, "stdio", "print text"),
+		INTERFACE_OPTIONS(&interface),
 		OPTION_FLAG(0, "by-line", &text->by_line, "show the source alone, with a percentage for each line"),
 		OPTION_FLAG('l', "print-line", &text->line_summary, "list the hottest lines first"),
 		OPTION_FLAG(0, "no-source", &text->hide_source, "show the instructions alone"),
@@ -48,6 +49,10 @@ int cmd_annotate(char **argv)
 
 	if (!replay)
 		return EXIT_FAILURE;
+
+	interface.text |= colour || text->line_summary;
+	if (interface_is_browser(&interface))
+		return exit_status_of(browse_annotation(replay, &options));
 
 	AUTO_OUTPUT output = {.progress = &replay->progress, .colour = colour};
 

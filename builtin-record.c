@@ -4,11 +4,6 @@
 #include "data/writer.h"
 #include "record/recorder.h"
 
-static int add_events(const struct option *option, const char *argument, bool negated)
-{
-	return negated ? option_accept(option, argument, negated) : event_list_parse(option->value, argument);
-}
-
 static int set_cgroups(const struct option *option, const char *argument, bool negated)
 {
 	struct record_options *options = option->value;
@@ -28,24 +23,12 @@ int cmd_record(char **argv)
 	struct sampling *sampling = &options.sampling;
 	bool quiet = false, chatty = false;
 	const struct option table[] = {
-		OPTION_STRING('p', "pid", &options.target.pids, "pid[,pid...]", "sample these processes"),
-		OPTION_STRING('t', "tid", &options.target.tids, "tid[,tid...]", "sample these threads"),
-		OPTION_STRING('u', "uid", &options.target.user, "user", "sample this user's processes"),
-		OPTION_FLAG('a', "all-cpus", &options.target.all_cpus, "sample the whole machine"),
-		OPTION_STRING('C', "cpu", &options.target.cpus, "list", "sample these CPUs, as in 0,2-3"),
+		SAMPLING_OPTIONS(&options),
 		OPTION_CALLBACK('G', "cgroup", &options, "name[,name...]",
 				"sample the events before this in these cgroups only", set_cgroups),
 		OPTION_CHOICE('i', "no-inherit", &sampling->no_inherit, "leave out new threads and child processes"),
-		OPTION_CALLBACK('e', "event", &options.events, "event[,event...]",
-				"what to sample (cycles, else cpu-clock)", add_events),
-		OPTION_CALLBACK('F', "freq", sampling, "hz|max", "samples a second (4000)", sampling_set_frequency),
-		OPTION_CALLBACK('c', "count", sampling, "n", "sample every n events instead", sampling_set_period),
 		OPTION_FLAG(0, "all-user", &sampling->all_user, "sample user space only"),
 		OPTION_FLAG(0, "all-kernel", &sampling->all_kernel, "sample the kernel only"),
-		{'g', NULL, ARGUMENT_NONE, NULL, "record call chains, unwinding each stack in the recorder",
-		 sampling_set_call_graph, sampling},
-		OPTION_CALLBACK(0, "call-graph", sampling, "dwarf[,size]|fp[,depth]|lbr",
-				"record call chains in this way", sampling_set_call_graph),
 		OPTION_FLAG(0, "no-unwind", &options.no_unwind, "write the raw stack copies instead of call chains"),
 		{'b', "branch-any", ARGUMENT_NONE, NULL, "record the last branches taken", sampling_set_branches,
 		 sampling},
@@ -61,8 +44,6 @@ int cmd_record(char **argv)
 		OPTION_STRING('o', "output", &options.output, "file",
 			      "the recording (perf.data); - streams to standard output"),
 		COMPRESSION_OPTION(&options.compression_level),
-		OPTION_CALLBACK('m', "mmap-pages", sampling, "pages|size", "the size of each CPU's ring buffer",
-				sampling_set_ring_size),
 		OPTION_FLAG(0, "no-symbols", &options.no_symbols,
 			    "do not put the sampled functions' names in the recording"),
 		OPTION_FLAG('N', "no-buildid-cache", &options.no_cache,

@@ -1,5 +1,6 @@
 #include "builtin.h"
 
+#include "browser/browser.h"
 #include "ui/dump-text.h"
 #include "ui/header-text.h"
 #include "ui/report-text.h"
@@ -9,6 +10,7 @@ struct report {
 	struct profile_options profile;
 	struct report_text_options text;
 	enum choice colour;
+	struct interface_choice interface;
 	bool header_only, stats, dump, inverted;
 };
 
@@ -18,6 +20,9 @@ static int print_profile(struct report *report, struct replay *replay, struct ou
 
 	if (profile_build(&profile, &report->profile, replay))
 		return -1;
+
+	if (profile.views.count && interface_is_browser(&report->interface))
+		return browse_profile(&profile, &(struct browser_options){.percent_limit = report->text.percent_limit});
 
 	/* Warnings come first, where a pager does not hide them. */
 	int status = replay_finish(replay);
@@ -58,7 +63,7 @@ int cmd_report(char **argv)
 	const struct option table[] = {
 		REPLAY_OPTIONS(&report.replay, 'd'),
 		SYMBOLS_OPTION(&report.replay),
-		OPTION_ACCEPTED(0, "stdio", "print text"),
+		INTERFACE_OPTIONS(&report.interface),
 		OPTION_STRING('s', "sort", &profile->sort, "key[,key...]", "what makes a line (comm,dso,symbol)"),
 		OPTION_STRING('F', "fields", &profile->fields, "key[,key...]", "the columns, and their order"),
 		OPTION_FLAG('n', "show-nr-samples", &profile->show_samples, "add a column with the number of samples"),
@@ -97,6 +102,7 @@ int cmd_report(char **argv)
 		profile->graph.threshold = report.text.percent_limit > 0 ? report.text.percent_limit : 0.5;
 	if (report.inverted)
 		profile->graph.order = ORDER_CALLER;
+	report.interface.text |= report.text.header || report.text.separator || report.colour;
 	profile->verbose = report.replay.verbose;
 	report.text.quiet = report.replay.quiet;
 	return exit_status_of(run(&report));

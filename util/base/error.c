@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/workers.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -11,6 +12,37 @@ static enum verbosity current_verbosity;
 void messages_set_verbosity(enum verbosity verbosity)
 {
 	current_verbosity = verbosity;
+}
+
+static struct {
+	pthread_mutex_t lock;
+	void (*restore)(void);
+	struct buffer text;
+} held = {PTHREAD_MUTEX_INITIALIZER};
+
+void messages_hold(void (*restore)(void))
+{
+	HOLD(&held.lock);
+	held.restore = restore;
+	if (!restore) {
+		write_all(STDERR_FILENO, held.text.at, held.text.size);
+		buffer_release(&held.text);
+	}
+}
+
+char *messages_held(void)
+{
+	HOLD(&held.lock);
+	return string_copy(buffer_string(&held.text));
+}
+
+static void deliver(const struct buffer *line)
+{
+	HOLD(&held.lock);
+	if (!held.restore)
+		write_all(STDERR_FILENO, line->at, line->size);
+	else if (held.text.size < MIB && !memmem(buffer_string(&held.text), held.text.size, line->at, line->size))
+		buffer_add(&held.text, line->at, line->size);
 }
 
 static PRINTF(3, 0) void print(const char *prefix, int cause, const char *format, va_list arguments)
@@ -30,7 +62,7 @@ static PRINTF(3, 0) void print(const char *prefix, int cause, const char *format
 	if (cause)
 		buffer_add_format(&line, ": %s", strerror(cause));
 	buffer_add_char(&line, '\n');
-	write_all(STDERR_FILENO, line.at, line.size);
+	deliver(&line);
 	errno = saved;
 }
 
@@ -65,6 +97,10 @@ void verbose(const char *format, ...)
 
 void die(const char *format, ...)
 {
+	if (held.restore) {
+		held.restore();
+		held.restore = NULL;
+	}
 	PRINT_FROM(VERBOSITY_QUIET, "fatal: ", 0);
 	_exit(EXIT_FAILURE);
 }

@@ -12,6 +12,14 @@ enum verbosity { VERBOSITY_QUIET = -1, VERBOSITY_NORMAL, VERBOSITY_VERBOSE };
 
 void messages_set_verbosity(enum verbosity verbosity);
 
+/*
+ * While something else has the terminal, messages wait. `restore` gives the terminal back before a fatal one;
+ * NULL ends the wait and prints them.
+ */
+void messages_hold(void (*restore)(void));
+/* A copy of the lines that wait, for the caller to free. */
+char *messages_held(void);
+
 /* `cause` is an errno value to append, or 0. */
 void message_error(int cause, const char *format, ...) PRINTF(2, 3);
 #define error(...) (message_error(0, __VA_ARGS__), error_result())

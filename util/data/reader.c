@@ -24,6 +24,7 @@ struct skipped {
 };
 
 struct reader {
+	struct read_gate gate;
 	struct recording recording;
 	struct file_layout layout;
 	struct order order;
@@ -268,6 +269,7 @@ static void add_part(struct reader *reader, int fd, const char *name, u64 offset
 	struct stat status;
 
 	stream_init(&part.stream, fd, offset, end, &reader->order);
+	part.stream.gate = reader->gate;
 	part.stream.foreign = reader->recording.foreign;
 	vec_push(&reader->parts, part);
 	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
@@ -379,6 +381,7 @@ struct reader *reader_open(const struct input_options *options, struct progress 
 	struct reader *reader = NEW(struct reader);
 
 	reader->progress = progress;
+	reader->gate = options->gate;
 	reader->keeps_traces = options->keeps_traces;
 	if (open_parts(reader, options) == 0) {
 		while ((reader->layout.pipe || reader->layout.unfinished) && !reader->past_preamble && pump(reader))

@@ -4,11 +4,13 @@
 #include "base/progress.h"
 #include "data/header.h"
 #include "data/record.h"
+#include "data/stream.h"
 
 struct input_options {
 	const char *path;  /* "-" is standard input; NULL is perf.data, or standard input if that is a pipe */
 	bool keeps_traces; /* an AUXTRACE record is followed in memory by its payload, as in the file */
 	bool force;	   /* read a file that belongs to another user */
+	struct read_gate gate;
 };
 
 struct reader;

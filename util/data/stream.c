@@ -122,6 +122,9 @@ bool stream_fill(struct stream *stream)
 {
 	if (stream->state == STREAM_READING && stream->expanding)
 		expand_some(stream);
+	else if (stream->state == STREAM_READING && stream->gate.wait &&
+		 !stream->gate.wait(stream->gate.context, stream->fd))
+		stream->state = STREAM_ENDED;
 	else if (stream->state == STREAM_READING)
 		read_some(stream);
 	return stream->state == STREAM_READING;

@@ -20,8 +20,15 @@ enum stream_state {
 	STREAM_FAILED,	/* see `failure` */
 };
 
+/* If it is set, `wait` is called before each read. It returns false to end the stream there. */
+struct read_gate {
+	bool (*wait)(void *context, int fd);
+	void *context;
+};
+
 struct stream {
 	int fd;
+	struct read_gate gate;
 	bool foreign;
 	enum stream_state state;
 	int failure;	   /* an errno value */

@@ -178,3 +178,8 @@ void event_list_release(struct event_list *list)
 	core_pmus_release(&list->hybrid);
 	arena_release(&list->arena);
 }
+
+int event_list_add_option(const struct option *option, const char *argument, bool negated)
+{
+	return negated ? option_accept(option, argument, negated) : event_list_parse(option->value, argument);
+}

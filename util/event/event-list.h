@@ -1,6 +1,7 @@
 /* The events that a user asked for: the syntax of -e and -G. */
 #pragma once
 
+#include "base/options.h"
 #include "data/format.h"
 #include "event/pmu.h"
 
@@ -31,3 +32,6 @@ int event_list_parse(struct event_list *list, const char *text);
 /* One name for each event since the last call, or one for them all. An empty name is no cgroup. */
 int event_list_set_cgroups(struct event_list *list, const char *names);
 void event_list_release(struct event_list *list);
+
+/* Takes a struct event_list. */
+option_setter event_list_add_option;

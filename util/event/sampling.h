@@ -6,14 +6,14 @@
 
 #include <time.h>
 
-enum call_graph { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTERS, CALL_GRAPH_STACK_COPIES, CALL_GRAPH_RECORDED_CALLS };
+enum chain_source { CALL_GRAPH_NONE, CALL_GRAPH_FRAME_POINTERS, CALL_GRAPH_STACK_COPIES, CALL_GRAPH_RECORDED_CALLS };
 
 struct sampling {
 	u64 frequency;	  /* 0 for the default */
 	u64 period;	  /* wins over the frequency */
 	size_t ring_size; /* 0 for as much of the default as is allowed */
 	clockid_t clock;
-	enum call_graph call_graph;
+	enum chain_source call_graph;
 	u64 max_kernel_chain; /* frames that the kernel collects; 0 for its limit */
 	u64 stack_size;	      /* of each copy; 0 until it is settled, and when there are none */
 	u64 branch_kinds;     /* PERF_SAMPLE_BRANCH_* */

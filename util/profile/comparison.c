@@ -190,10 +190,8 @@ static void spell_out_lookalikes(const struct comparison *comparison, struct com
 	const column_vec *columns = &comparison->profiles[BEFORE]->order;
 	AUTO_INTERNER names = {0};
 	AUTO_VEC u32_vec first_lines = {0};
-	size_t cell = 0;
+	size_t cell = profile_cell_of(comparison->profiles[BEFORE], column_named("symbol"));
 
-	while (cell < columns->count && !string_equal(columns->at[cell]->name, "symbol"))
-		cell++;
 	for (u32 i = 0; cell < columns->count && i < event->lines.count; i++) {
 		struct compared_line *line = &event->lines.at[i];
 		u32 name = intern(&names, line->cells[cell], strlen(line->cells[cell]));

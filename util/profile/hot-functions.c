@@ -5,28 +5,21 @@
 
 enum { MOST_CANDIDATES = 10 };
 
-int hot_functions_build(struct hot_functions *functions, struct replay *replay, enum choice grouping)
+void hot_function_add(struct hot_function *function, const struct tally *tally, const struct row *row, u64 address)
+{
+	vec_push(&function->spots, {address, tally->circumstances.at[row->key.circumstance].key.event, row->weight});
+	function->samples += row->weight.samples;
+}
+
+void hot_functions_collect(struct hot_functions *functions, struct replay *replay, const struct tally *tally)
 {
 	*functions = (struct hot_functions){replay};
-	tally_replay(&functions->tally, replay);
-	if (replay->refused)
-		return -1;
-	frames_name_all(&replay->frames, &replay->progress);
-	views_build(&functions->views, &functions->arena, replay->recording, &functions->tally, grouping);
-	vec_each (row, &functions->tally.rows) {
+	vec_each (row, &tally->rows) {
 		const struct frame *frame = &replay->frames.table.at[row->key.frame];
 
-		if (!frame->symbol || !filter_admits_code(&replay->filter, frame->dso, frame->symbol))
-			continue;
-
-		struct hot_function *function = table_get(&functions->table, frame->symbol);
-
-		vec_push(&function->spots,
-			 {frame->address, functions->tally.circumstances.at[row->key.circumstance].key.event,
-			  row->weight});
-		function->samples += row->weight.samples;
+		if (frame->symbol && filter_admits_code(&replay->filter, frame->dso, frame->symbol))
+			hot_function_add(table_get(&functions->table, frame->symbol), tally, row, frame->address);
 	}
-	return 0;
 }
 
 void hot_functions_release(struct hot_functions *functions)
@@ -34,8 +27,6 @@ void hot_functions_release(struct hot_functions *functions)
 	vec_each (function, &functions->table)
 		vec_release(&function->spots);
 	table_release(&functions->table);
-	tally_release(&functions->tally);
-	vec_release(&functions->views);
 	arena_release(&functions->arena);
 }
 
@@ -150,6 +141,15 @@ static int explain_absence(struct hot_functions *functions, const char *name)
 		     list_candidates(functions, &candidates, false));
 }
 
+struct symbol *hot_functions_hottest(const hot_function_vec *functions)
+{
+	const struct hot_function *hottest = functions->at[0];
+
+	vec_each (function, functions)
+		hottest = (*function)->samples > hottest->samples ? *function : hottest;
+	return hottest->key;
+}
+
 /* A runtime may compile a function several times. */
 static bool are_one_function(const hot_function_vec *functions)
 {
@@ -165,9 +165,15 @@ static bool are_one_function(const hot_function_vec *functions)
 
 int hot_functions_choose(struct hot_functions *functions, const char *name, hot_function_vec *chosen)
 {
+	if (!functions->table.count)
+		return error("%s has no samples in any function that is known%s",
+			     reader_name(functions->replay->reader),
+			     filter_has_frames(&functions->replay->filter) ? " and passes the filters" : "");
 	vec_each (function, &functions->table)
-		if (is_meant(function->key, name))
+		if (!name || is_meant(function->key, name))
 			vec_push(chosen, function);
+	if (!name)
+		return 0;
 	for (size_t i = 0, none = !chosen->count; none && i < functions->table.count; i++)
 		if (is_shortened_to(functions->table.at[i].key, name))
 			vec_push(chosen, &functions->table.at[i]);

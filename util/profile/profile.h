@@ -63,3 +63,18 @@ static inline bool profile_has_children(const struct profile *profile)
 {
 	return profile->options.children == CHOICE_YES;
 }
+
+static inline const char *profile_heading(const struct profile *profile, const struct column *column)
+{
+	return column->kind == COLUMN_OVERHEAD && profile_has_children(profile) ? "Self" : column->heading;
+}
+
+/* The column's position among an entry's cells; past them if the profile does not have it. */
+static inline size_t profile_cell_of(const struct profile *profile, const struct column *column)
+{
+	size_t cell = 0;
+
+	while (cell < profile->order.count && profile->order.at[cell] != column)
+		cell++;
+	return cell;
+}

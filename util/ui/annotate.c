@@ -105,21 +105,26 @@ static int print_view(struct annotator *annotator, const hot_function_vec *chose
 
 int annotate_print(struct output *output, struct replay *replay, const struct annotate_options *options)
 {
+	AUTO(tally_release) struct tally tally = {0};
+
+	tally_replay(&tally, replay);
+	if (replay->refused)
+		return -1;
+	frames_name_all(&replay->frames, &replay->progress);
+	progress_clear(&replay->progress);
+
 	AUTO(hot_functions_release) struct hot_functions functions;
 	AUTO_VEC hot_function_vec chosen = {0};
+	AUTO_VEC view_vec views = {0};
 	struct annotator annotator = {output, options, {options->source}};
-	int status = hot_functions_build(&functions, replay, options->grouping);
 
-	progress_clear(&replay->progress);
-	if (!status && !functions.table.count)
-		status = error("%s has no samples in any function that is known%s", reader_name(replay->reader),
-			       filter_has_frames(&replay->filter) ? " and passes the filters" : "");
-	if (!status && options->symbol)
-		status = hot_functions_choose(&functions, options->symbol, &chosen);
-	for (size_t i = 0; !options->symbol && i < functions.table.count; i++)
-		vec_push(&chosen, &functions.table.at[i]);
-	for (size_t i = 0; !status && i < functions.views.count; i++)
-		status = print_view(&annotator, &chosen, &functions.views.at[i]);
+	hot_functions_collect(&functions, replay, &tally);
+	views_build(&views, &functions.arena, replay->recording, &tally, options->grouping);
+
+	int status = hot_functions_choose(&functions, options->symbol, &chosen);
+
+	for (size_t i = 0; !status && i < views.count; i++)
+		status = print_view(&annotator, &chosen, &views.at[i]);
 	if (!status && !annotator.printed)
 		status = error("there is nothing to annotate%s",
 			       options->percent_limit > 0 ? " above that --percent-limit" : "");

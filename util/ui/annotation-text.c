@@ -9,10 +9,11 @@ enum { MOST_CONTEXT_LINES = 5, BYTES_COLUMN = 24 };
 #define NOTABLE_PERCENT 0.5
 
 struct printer {
-	struct output *output;
+	struct output *output; /* NULL when there are `rows` */
 	struct buffer *text;
 	struct annotation *annotation;
 	const struct annotation_text_options *options;
+	annotation_row_vec *rows;
 	struct file_labels files;
 	int weight_width, address_width;
 	/* What the last source line was, and the furthest one shown of the function's own. */
@@ -32,6 +33,10 @@ static void add_margin(const struct printer *printer, const struct weight *weigh
 	const struct annotation_text_options *options = printer->options;
 	char cell[48];
 
+	if (printer->rows) {
+		vec_push(printer->rows, {printer->text->size, weights});
+		return;
+	}
 	for (u32 member = 0; member < printer->annotation->view->members; member++) {
 		bool counts = options->show_period || options->show_samples;
 
@@ -169,8 +174,12 @@ static void add_instruction(struct printer *printer, const struct annotated *ann
 	struct buffer *text = printer->text;
 
 	add_margin(printer, annotated->weights);
-	buffer_add_hex(text, instruction->shown_address, printer->address_width + 3, ' ');
-	buffer_add_string(text, ":   ");
+	if (printer->rows) {
+		vec_last(printer->rows)->annotated = annotated;
+	} else {
+		buffer_add_hex(text, instruction->shown_address, printer->address_width + 3, ' ');
+		buffer_add_string(text, ":   ");
+	}
 	if (printer->options->raw_bytes) {
 		for (u32 i = 0; i < instruction->size; i++)
 			buffer_add_format(text, "%02x ",
@@ -214,13 +223,12 @@ static void add_line_summary(struct printer *printer)
 	}
 }
 
-static void add_disassembly(struct printer *printer)
+static void add_disassembly_heading(struct printer *printer)
 {
 	struct annotation *annotation = printer->annotation;
 	const struct code *code = &annotation->code;
 
 	printer->address_width = snprintf(NULL, 0, "%" PRIx64, code->shown_start + code->bytes.size);
-	printer->own_line = annotation->declaration.place.line - 1;
 	add_heading(printer, "Source code & Disassembly");
 	add_remark(printer, "%s", "");
 	if (!code->from_running_kernel)
@@ -230,11 +238,19 @@ static void add_disassembly(struct printer *printer)
 		add_remark(printer, "      Disassembly of /proc/kcore:");
 	add_remark(printer, "%s", "");
 	add_remark(printer, "      %016" PRIx64 " <%s>:", code->shown_start, symbol_name(annotation->symbol));
-	vec_each (annotated, &annotation->instructions) {
+}
+
+static void add_disassembly(struct printer *printer)
+{
+	printer->own_line = printer->annotation->declaration.place.line - 1;
+	if (printer->output)
+		add_disassembly_heading(printer);
+	vec_each (annotated, &printer->annotation->instructions) {
 		if (!printer->options->hide_source)
 			add_source(printer, annotated);
 		add_instruction(printer, annotated);
-		output_flush_if_full(printer->output);
+		if (printer->output)
+			output_flush_if_full(printer->output);
 	}
 }
 
@@ -249,7 +265,8 @@ static void add_by_line(struct printer *printer)
 	vec_each (line, &lines)
 		last = line->key.source == source && line->key.line - first < 100000 ? MAX(last, (u32)line->key.line) :
 										       last;
-	add_heading(printer, "Source code");
+	if (printer->output)
+		add_heading(printer, "Source code");
 	add_remark(printer, "      %s <%s>:",
 		   source ? arena_printable(&annotation->arena, source->found_path ?: source->file->path) : "",
 		   symbol_name(annotation->symbol));
@@ -260,7 +277,8 @@ static void add_by_line(struct printer *printer)
 
 		if (line || source_line(source, (u32)number))
 			add_source_line(printer, source, (u32)number, line ? line->weights : NULL);
-		output_flush_if_full(printer->output);
+		if (printer->output)
+			output_flush_if_full(printer->output);
 	}
 	/* What the function takes from elsewhere, by #include or from a macro's definition. */
 	vec_each (line, &lines) {
@@ -275,25 +293,33 @@ static void add_by_line(struct printer *printer)
 	}
 }
 
-void annotation_text_add(struct output *output, struct annotation *annotation,
-			 const struct annotation_text_options *options)
+static void print(struct printer *printer)
 {
-	struct printer printer = {output,
-				  &output->text,
-				  annotation,
-				  options,
-				  {.full_paths = options->full_paths},
-				  options->show_period ? 12 : 8};
+	struct annotation *annotation = printer->annotation;
 
+	printer->files.full_paths = printer->options->full_paths;
 	vec_each (annotated, &annotation->instructions)
 		if (annotated->place.file &&
 		    (annotated == annotation->instructions.at || annotated->place.file != annotated[-1].place.file))
-			file_labels_add(&printer.files, annotated->place.file->path);
-	if (options->line_summary)
-		add_line_summary(&printer);
-	if (options->by_line)
-		add_by_line(&printer);
+			file_labels_add(&printer->files, annotated->place.file->path);
+	if (printer->options->line_summary && printer->output)
+		add_line_summary(printer);
+	if (printer->options->by_line)
+		add_by_line(printer);
 	else
-		add_disassembly(&printer);
-	file_labels_release(&printer.files);
+		add_disassembly(printer);
+	file_labels_release(&printer->files);
+}
+
+void annotation_rows_add(annotation_row_vec *rows, struct buffer *text, struct annotation *annotation,
+			 const struct annotation_text_options *options)
+{
+	print(&(struct printer){NULL, text, annotation, options, rows});
+}
+
+void annotation_text_add(struct output *output, struct annotation *annotation,
+			 const struct annotation_text_options *options)
+{
+	print(&(struct printer){output, &output->text, annotation, options,
+				.weight_width = options->show_period ? 12 : 8});
 }

@@ -64,15 +64,24 @@ static void start_pager(void)
 	close(ends[1]);
 }
 
+bool output_is_terminal(void)
+{
+	const char *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && terminal && !string_equal(terminal, "dumb");
+}
+
+bool output_colour_is_welcome(void)
+{
+	const char *refusal = getenv("NO_COLOR");
+
+	return !refusal || !*refusal;
+}
+
 static void settle_colour(struct output *output)
 {
-	const char *terminal = getenv("TERM"), *refusal = getenv("NO_COLOR");
-
 	if (output->colour == CHOICE_DEFAULT)
-		output->colour =
-			isatty(STDOUT_FILENO) && terminal && !string_equal(terminal, "dumb") && !(refusal && *refusal) ?
-				CHOICE_YES :
-				CHOICE_NO;
+		output->colour = output_is_terminal() && output_colour_is_welcome() ? CHOICE_YES : CHOICE_NO;
 }
 
 void output_flush(struct output *output)

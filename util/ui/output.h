@@ -28,6 +28,10 @@ void output_finish(struct output *output);
 
 #define AUTO_OUTPUT AUTO(output_finish) struct output
 
+/* Whether it is one that can do more than print lines. */
+bool output_is_terminal(void);
+bool output_colour_is_welcome(void);
+
 /* Takes an enum choice: always, never or auto. */
 option_setter output_set_colour;
 /* Adds text, in the colour for a share of `percent`. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "ui/graph-text.h"
+#include "ui/short-name.h"
 
 #include <stdio.h>
 
@@ -19,15 +20,6 @@ struct table {
 	VEC(struct shown_column) columns;
 	const char *gap;
 };
-
-static ptrdiff_t text_width(const char *text)
-{
-	ptrdiff_t width = 0;
-
-	for (; *text; text++)
-		width += (*text & 0xc0) != 0x80;
-	return width;
-}
 
 /* The one name that a filter allows in this column, which then says nothing; or NULL. */
 static const char *sole_name(const struct profile *profile, const struct column *column)
@@ -56,19 +48,16 @@ static void lay_out(struct table *table)
 
 	vec_each (each, &profile->shown) {
 		const struct column *column = *each;
-		struct shown_column shown = {column, column->heading, 0, column->least_width};
+		struct shown_column shown = {column, profile_heading(profile, column), profile_cell_of(profile, column),
+					     column->least_width};
 
 		if (is_elided(profile, column))
 			continue;
-		while (profile->order.at[shown.cell] != column)
-			shown.cell++;
-		if (column->kind == COLUMN_OVERHEAD && profile_has_children(profile))
-			shown.heading = "Self";
 		if (column_is_weight(column))
 			shown.width *= histogram->view->members;
-		shown.width = MAX(shown.width, text_width(shown.heading));
+		shown.width = MAX(shown.width, text_columns(shown.heading));
 		for (size_t i = 0; !column_is_weight(column) && i < histogram->lines.count; i++) {
-			ptrdiff_t width = text_width(histogram->lines.at[i]->cells[shown.cell]);
+			ptrdiff_t width = text_columns(histogram->lines.at[i]->cells[shown.cell]);
 
 			shown.width = MAX(shown.width, width);
 		}
@@ -132,7 +121,7 @@ static ptrdiff_t add_cell(const struct table *table, const char *cell)
 	buffer_add_string(text, cell);
 	for (char *at = buffer_string(text) + start; separator && *separator && (at = strstr(at, separator)); at++)
 		*at = '.';
-	return text_width(cell);
+	return text_columns(cell);
 }
 
 static void add_line(const struct table *table, const struct entry *entry)
@@ -164,6 +153,8 @@ static void print_view(struct table *table)
 		add_headings(table);
 	call_graph_init(&graph, histogram);
 	vec_each (line, &histogram->lines) {
+		if (table->options->most_lines && (u64)(line - histogram->lines.at) == table->options->most_lines)
+			break;
 		if (percent_of(entry_period(histogram, *line), histogram->view->totals[0].period) <
 		    table->options->percent_limit)
 			continue;

@@ -1,0 +1,130 @@
+#include "browser/dialogs.h"
+
+#include "base/text.h"
+#include "ui/short-name.h"
+
+long rows_moved_by(int key, int height)
+{
+	switch (key) {
+	case KEY_UP:
+		return -1;
+	case KEY_DOWN:
+		return 1;
+	case KEY_PPAGE:
+		return -MAX(height, 1);
+	case KEY_NPAGE:
+	case ' ':
+		return MAX(height, 1);
+	case KEY_HOME:
+		return -INT32_MAX;
+	case KEY_END:
+		return INT32_MAX;
+	default:
+		return 0;
+	}
+}
+
+bool scroller_move(struct scroller *scroller, int key, size_t count, int height)
+{
+	long moved = rows_moved_by(key, height), cursor = MIN((long)scroller->cursor + moved, (long)count - 1);
+
+	scroller->cursor = (size_t)MAX(cursor, 0);
+	return moved;
+}
+
+void scroller_settle(struct scroller *scroller, size_t count, int height)
+{
+	size_t rows = (size_t)MAX(height, 1), cursor = MIN(scroller->cursor, count - (count > 0));
+
+	if (cursor + 1 == scroller->top)
+		scroller->top--;
+	else if (cursor == scroller->top + rows)
+		scroller->top++;
+	else if (cursor < scroller->top || cursor > scroller->top + rows)
+		scroller->top = cursor - MIN(cursor, rows / 2);
+	scroller->top = MIN(scroller->top, count - MIN(count, rows));
+	scroller->cursor = cursor;
+}
+
+static int run_box(struct screen *screen, const char *title, const string_vec *items, bool chooses)
+{
+	struct scroller scroller = {0};
+	int needed = text_columns(title);
+
+	vec_each (item, items)
+		needed = MAX(needed, text_columns(*item));
+	for (;;) {
+		int width = MIN(needed + 4, COLS), height = MIN((int)items->count, MAX(LINES - 4, 1));
+		int x = (COLS - width) / 2, y = MAX(LINES - height - 2, 0) / 2;
+
+		scroller_settle(&scroller, items->count, height);
+		screen_format(y, x, width, LOOK_BAR, "  %s", title);
+		for (size_t i = scroller.top; i < scroller.top + (size_t)height; i++) {
+			enum look look = chooses && i == scroller.cursor ? LOOK_CURSOR : LOOK_PLAIN;
+
+			screen_put(++y, x, 1, LOOK_BAR, "");
+			screen_put(y, x + 1, width - 2, look, "");
+			screen_put_name(y, x + 2, width - 4, look, items->at[i]);
+			screen_put(y, x + width - 1, 1, LOOK_BAR, "");
+		}
+		screen_put(y + 1, x, width, LOOK_BAR, scroller.top + (size_t)height < items->count ? "  ↓ more" : "");
+
+		int key = screen_key(screen);
+
+		if (key == KEY_RESIZE)
+			erase();
+		if (!chooses)
+			scroller.cursor =
+				rows_moved_by(key, height) > 0 ? scroller.top + (size_t)height - 1 : scroller.top;
+		if (key == KEY_TICK || key == KEY_RESIZE || scroller_move(&scroller, key, items->count, height))
+			continue;
+		return key == '\n' || key == KEY_RIGHT ? (int)scroller.cursor : -1;
+	}
+}
+
+int dialog_choose(struct screen *screen, const char *title, const string_vec *items)
+{
+	return run_box(screen, title, items, true);
+}
+
+void dialog_show(struct screen *screen, const char *title, const char *text)
+{
+	AUTO_VEC string_vec lines = {0};
+	AUTO_FREE char *copy = string_copy(text);
+	AUTO_ARENA arena = {0};
+
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
+		do {
+			size_t length = text_fitting(line, MAX(COLS - 4, 2));
+
+			vec_push(&lines, arena_copy(&arena, line, length));
+			line += length;
+		} while (*line);
+	}
+	run_box(screen, title, &lines, false);
+}
+
+bool dialog_ask(struct screen *screen, const char *question, struct buffer *answer)
+{
+	AUTO_BUFFER typed = {0};
+
+	for (;;) {
+		screen_format(LINES - 1, 0, COLS, LOOK_NOTICE, "%s %s_", question, buffer_string(&typed));
+
+		int key = screen_key(screen);
+
+		if (key == KEY_ESCAPE || screen->quitting)
+			return false;
+		if (key == '\n')
+			break;
+		if (key == KEY_BACKSPACE || key == '\b' || key == 0x7f)
+			while (typed.size && (typed.at[--typed.size] & 0xc0) == 0x80)
+				;
+		else if (key >= ' ' && key <= UINT8_MAX)
+			buffer_add_char(&typed, (char)key);
+	}
+	answer->size = 0;
+	buffer_add_printable(answer, buffer_string(&typed));
+	buffer_string(answer);
+	return true;
+}
