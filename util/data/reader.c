@@ -296,19 +296,21 @@ static int add_folder_parts(struct reader *reader, const char *first_path)
 static void read_closing_records(struct reader *reader)
 {
 	struct part *part = reader->parts.at;
-	struct PACKED {
-		struct private_record envelope;
-		struct private_end end;
-	} last;
+	u8 last[sizeof(struct private_record) + sizeof(struct private_end)];
+	const struct record_header *ending = (const void *)last;
 	u64 room = reader->layout.header.data.size - sizeof(last);
 
 	if (reader->layout.header.data.size < sizeof(last) || reader->recording.foreign ||
-	    !read_exactly(part->stream.fd, &last, sizeof(last), part->stream.end - sizeof(last)) ||
-	    last.envelope.header.size != sizeof(last) || !private_payload(&last.envelope.header, PRIVATE_END) ||
-	    !last.end.closing_size || last.end.closing_size > MIN(room, MAX_HELD_BYTES))
+	    !read_exactly(part->stream.fd, last, sizeof(last), part->stream.end - sizeof(last)) ||
+	    ending->size != sizeof(last))
 		return;
 
-	struct block *block = block_new(last.end.closing_size + sizeof(last));
+	const struct private_end *end = private_payload(ending, PRIVATE_END);
+
+	if (!end || !end->closing_size || end->closing_size > MIN(room, MAX_HELD_BYTES))
+		return;
+
+	struct block *block = block_new(end->closing_size + sizeof(last));
 	u64 start = part->stream.end - block->capacity;
 	bool whole = read_exactly(part->stream.fd, block->bytes, block->capacity, start);
 
