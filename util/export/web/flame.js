@@ -5,21 +5,21 @@
 
 const FLAME_ROW = 19;
 const LEAST_WIDTH = 1.5;
-const HUES = {user: 14, kernel: 198, JIT: 120, inlined: 38};
+const HUES = {user: 16, kernel: 198, JIT: 120, inlined: 37};
 
 // The shade depends on the name alone, so a function looks the same everywhere.
 function kindColour({name, kind}, dark) {
-	if (kind === "thread") return dark ? "hsl(222,12%,30%)" : "hsl(222,16%,86%)";
+	if (kind === "thread") return dark ? "hsl(222,10%,62%)" : "hsl(222,16%,86%)";
 	let hash = 0;
 	for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) >>> 0;
-	const saturation = (dark ? 58 : 92) * (kind === "JIT" ? 0.55 : kind === "kernel" ? 0.85 : 1);
-	return `hsl(${HUES[kind] + hash % 12},${saturation}%,${(dark ? 30 : 70) + (hash >>> 4) % 8}%)`;
+	const saturation = (dark ? 70 : 92) * (kind === "JIT" ? 0.55 : kind === "kernel" ? 0.85 : 1);
+	return `hsl(${HUES[kind] + hash % 12},${saturation}%,${(dark ? 58 : 70) + (hash >>> 4) % 8}%)`;
 }
 
 function changeColour(before, after, dark) {
 	const change = Math.abs(after - before) / Math.max(before, after, 1);
-	const saturation = Math.min(change * 400, dark ? 62 : 88);
-	return `hsl(${after > before ? 4 : 212},${saturation}%,${dark ? 25 + 18 * change : 89 - 22 * change}%)`;
+	const saturation = Math.min(change * 400, dark ? 72 : 88);
+	return `hsl(${after > before ? 4 : 212},${saturation}%,${dark ? 68 - 6 * change : 89 - 20 * change}%)`;
 }
 
 class FlameGraph {
@@ -80,7 +80,7 @@ class FlameGraph {
 		}));
 	}
 
-	// Fills `rows` with {box, x, width}. Neighbours that are too thin to draw become one entry without a box.
+	// Fills `rows` with {box, x, width}. Neighbours that are too thin to draw become one {ids, x, width}.
 	layOut() {
 		const {zoomed, surface} = this;
 		if (!zoomed) return;
@@ -108,8 +108,9 @@ class FlameGraph {
 				thin = null;
 			} else if (thin) {
 				thin.width += width;
+				thin.ids.push(box.id);
 			} else {
-				row.push(thin = {box: null, x, width});
+				row.push(thin = {ids: [box.id], x, width});
 			}
 			x += width;
 		}
@@ -133,19 +134,24 @@ class FlameGraph {
 		if (this.tree && !this.tree.root.weight) surface.text("No samples here.", 4, FLAME_ROW * 1.6, 200, "muted");
 	}
 
-	drawBox(pen, {box, x, width}, y) {
+	drawBox(pen, {box, ids, x, width}, y) {
 		const {surface, state} = this;
 		const inner = width > 3 ? width - 1 : width * 0.75;
-		pen.globalAlpha = box && box.depth < this.zoomed.depth ? 0.5 : 1;
-		pen.fillStyle = box ? this.colourOf(box) : surface.colour("faint");
-		pen.beginPath();
-		pen.roundRect(x, y, inner, FLAME_ROW - 1, width > 8 ? 2.5 : 0);
-		pen.fill();
+		const hidesMatch = !box && state.matches && ids.some((id) => state.matches[id]);
+		pen.globalAlpha = hidesMatch || (box && box.depth < this.zoomed.depth) ? 0.6 : 1;
+		pen.fillStyle = box ? this.colourOf(box) : surface.colour(hidesMatch ? "match" : "faint");
+		if (width > 16) {
+			pen.beginPath();
+			pen.roundRect(x, y, inner, FLAME_ROW - 1, 2.5);
+			pen.fill();
+		} else {
+			pen.fillRect(x, y, inner, FLAME_ROW - 1);
+		}
 		pen.globalAlpha = 1;
 		if (!box) return;
 		const hasCursor = box === this.cursor && surface.hasKeyboard();
 		if (hasCursor || box === this.hovered || (state.marked && box.id === state.selected)) {
-			pen.lineWidth = hasCursor ? 2 : 1;
+			pen.lineWidth = hasCursor ? 3 : 1.5;
 			pen.strokeStyle = surface.colour("text");
 			pen.strokeRect(x + 0.5, y + 0.5, inner - 1, FLAME_ROW - 2);
 		}
@@ -153,7 +159,7 @@ class FlameGraph {
 		if (letters < 3) return;
 		const dimmed = state.matches && !state.matches[box.id];
 		const name = shortName(this.profile.functions[box.id].name, letters);
-		surface.text(name, x + 4, y + FLAME_ROW / 2, width - 8, dimmed ? "muted" : "text");
+		surface.text(name, x + 4, y + FLAME_ROW / 2, width - 8, dimmed ? "muted" : "ink");
 	}
 
 	boxAt(event) {

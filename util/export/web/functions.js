@@ -75,8 +75,7 @@ class FunctionTable {
 		if (changed.has("sums") || changed.has("matches")) this.sort();
 		if (changed.has("matches")) this.view.scrollTop = 0;
 		// Until the reader chooses, the details follow the first row.
-		if (!state.selected) state.shown = this.order[0] || 0;
-		else state.shown = state.selected;
+		state.shown = state.selected || this.order[0] || 0;
 		const index = changed.has("selected") ? this.order.indexOf(state.shown) : -1;
 		if (index >= 0) reveal(this.view, index * TABLE_ROW, 2 * TABLE_ROW);
 		this.draw();

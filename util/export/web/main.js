@@ -31,7 +31,10 @@ class Surface {
 		new ResizeObserver(onResize).observe(view);
 		window.addEventListener("resize", onRedraw); // which a move to a denser screen also sends
 		for (const type of ["scroll", "focus", "blur"]) view.addEventListener(type, onRedraw);
-		view.addEventListener("blur", () => this.tell(null));
+		view.addEventListener("blur", () => {
+			this.pointed = false;
+			this.tell(null);
+		});
 		view.addEventListener("wheel", () => this.tell(null), {passive: true});
 		view.addEventListener("keydown", () => this.pointed = false, true);
 		view.addEventListener("pointerdown", () => this.pointed = true);
@@ -64,6 +67,7 @@ class Surface {
 		this.style = getComputedStyle(this.view);
 		this.colours = {};
 		Object.assign(canvas.style, {width: `${width}px`, height: `${height}px`});
+		// Setting the size also clears it.
 		canvas.width = Math.round(width * devicePixelRatio);
 		canvas.height = Math.round(height * devicePixelRatio);
 		this.pen = canvas.getContext("2d");
@@ -115,11 +119,12 @@ class Page {
 		document.body.classList.add(profile.sides ? "comparison" : "single");
 		this.showFacts();
 		this.flame = new FlameGraph(profile, state, update);
-		this.views = [this.flame, ...[FunctionTable, FunctionDetails, ...profile.sides ? [] : [Timeline]]
-			.map((View) => new View(profile, state, update))];
+		const others = profile.sides ? [FunctionTable, FunctionDetails] : [FunctionTable, FunctionDetails, Timeline];
+		this.views = [this.flame, ...others.map((View) => new View(profile, state, update))];
 		const scheme = matchMedia("(prefers-color-scheme: dark)");
 		scheme.addEventListener("change", () => update({dark: scheme.matches}));
 		// `selected` is the function that the reader chose, and `marked` has it outlined in the flame graph.
+		// Rendering adds `sums` for the filter, and `shown` for the function whose details are on view.
 		update({range: null, picked: new Set(), matches: null, selected: 0, marked: false, inverted: false,
 			dark: scheme.matches});
 		this.render();
@@ -138,7 +143,9 @@ class Page {
 		if (!changed.size) return;
 		this.changed = new Set();
 		if (changed.has("range") || changed.has("picked")) {
-			state.sums = profile.weigh(state.picked.size ? state.picked : profile.threads, state.range);
+			const {range, picked} = state;
+			state.sums = picked.size || range ?
+				profile.weigh(picked.size ? picked : profile.threads, range) : profile.unfiltered;
 			changed.add("sums");
 			this.showFilter();
 		}
@@ -187,7 +194,7 @@ class Page {
 
 	search(text) {
 		byId("search").value = text;
-		this.update({matches: this.profile.search(text)});
+		this.update({matches: this.profile.search(text), selected: text ? 0 : this.state.shown});
 	}
 
 	unfilter() {

@@ -59,7 +59,8 @@ class Profile {
 		this.threads = data.threads.map((thread) => this.readThread(thread, place));
 		this.markOutermost();
 		this.sides = data.comparison ? this.threads.map((thread) => this.weigh([thread], null)) : null;
-		this.whole = this.threads.reduce((sum, thread) => sum + thread.total, 0);
+		this.unfiltered = this.weigh(this.threads, null);
+		this.whole = this.unfiltered.sum;
 		data.nodes = data.threads = null;
 	}
 
@@ -198,13 +199,13 @@ class TopDown {
 
 	children(box) {
 		if (box.children) return box.children;
-		const {end, functions} = this.profile;
+		const {end, unfiltered: {total}} = this.profile;
 		box.children = [];
 		for (let node = box.from + 1; node < end[box.from]; node = end[node]) {
 			if (this.sums.total[node]) box.children.push(this.boxOf(box, node));
 		}
-		// By name, so that boxes keep their order while a filter moves.
-		return box.children.sort((a, b) => functions[a.id].name < functions[b.id].name ? -1 : 1);
+		// By their weight in the whole recording, so that boxes keep their order while a filter moves.
+		return box.children.sort((a, b) => total[b.from] - total[a.from]);
 	}
 }
 

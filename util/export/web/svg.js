@@ -49,7 +49,8 @@ function highlight(word) {
 			end = box.x + box.width;
 		}
 	}
-	search.textContent = word ? `${word}: ${(100 * matched / root.width).toFixed(1)}%` : "Click a box to zoom · Search (/)";
+	const percent = (100 * matched / root.width).toFixed(1);
+	search.textContent = word ? `${word}: ${percent}%` : "Click a box to zoom · Search (/)";
 }
 
 const ask = () => highlight(prompt("Highlight functions whose name contains"));

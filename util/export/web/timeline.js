@@ -112,7 +112,8 @@ class Timeline {
 		for (let slice = 0; this.xOf(slice) < surface.width - 50; slice += step / sliceLength) {
 			pen.fillStyle = surface.colour("line");
 			pen.fillRect(Math.round(this.xOf(slice)), 2, 1, AXIS - 2);
-			surface.text(profile.time(slice).replace(/\.0+ /, " "), this.xOf(slice) + 4, AXIS / 2, 80, "muted");
+			const label = profile.time(slice).replace(/\.0+ |(\.\d)0 /, "$1 ");
+			surface.text(label, this.xOf(slice) + 4, AXIS / 2, 80, "muted");
 		}
 	}
 
