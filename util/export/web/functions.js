@@ -4,7 +4,7 @@
 "use strict";
 
 const TABLE_ROW = 24;
-const MOST_NEIGHBOURS = 100;
+const MOST_NEIGHBOURS = 40;
 const NAME_LETTER = 7.3;
 
 function barCell(text, fraction, className = "") {

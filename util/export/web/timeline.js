@@ -59,8 +59,10 @@ class Timeline {
 		const {surface, state} = this;
 		const pen = surface.begin();
 		const first = Math.floor(surface.top / STRIP);
+		// Whole pixels, or seams would show between the bars.
+		const edges = Array.from({length: this.slices + 1}, (_, slice) => Math.round(this.xOf(slice)));
 		this.strips.slice(first, first + Math.ceil(surface.height / STRIP) + 1).forEach((strip, index) => {
-			this.drawStrip(pen, strip, AXIS + (first + index) * STRIP - surface.top);
+			this.drawStrip(pen, strip, AXIS + (first + index) * STRIP - surface.top, edges);
 		});
 		this.drawAxis(pen);
 		if (state.range) this.drawRange(pen, this.xOf(state.range[0]), this.xOf(state.range[1] + 1));
@@ -70,7 +72,7 @@ class Timeline {
 		}
 	}
 
-	drawStrip(pen, strip, y) {
+	drawStrip(pen, strip, y, edges) {
 		const {surface, gutter, state: {picked}} = this;
 		const {all, kernel, peak} = this.barsOf(strip);
 		if (picked.has(strip.thread)) {
@@ -92,13 +94,12 @@ class Timeline {
 		pen.fillRect(gutter, y + STRIP - 1, surface.width, 1);
 		for (const [bars, colour] of [[all, "user"], [kernel, "kernel"]]) {
 			pen.fillStyle = surface.colour(colour);
-			pen.beginPath();
 			bars.forEach((weight, slice) => {
 				if (!weight) return;
 				const height = Math.max(weight / peak * (STRIP - 4), bars === all ? 1 : 0);
-				pen.rect(this.xOf(slice), y + STRIP - 1 - height, this.xOf(1) - gutter, height);
+				const x = edges[slice];
+				pen.fillRect(x, y + STRIP - 1 - height, Math.max(edges[slice + 1] - x, 1), height);
 			});
-			pen.fill();
 		}
 		pen.globalAlpha = 1;
 	}
