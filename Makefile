@@ -81,6 +81,7 @@ lint:
 	@clang-format --dry-run -Werror $(ALL_CODE) $(GUEST_CODE)
 	scripts/check-layers
 	shellcheck .ci/run $(shell grep -l '^#!/bin/.*sh' scripts/*) tests/guest/init
+	NODE_PATH=/usr/share/nodejs /usr/bin/eslint -f unix util/export/web
 	/usr/bin/flake8 --max-line-length 120 tests bench
 	/usr/bin/mypy --strict --cache-dir $(BUILD)/mypy bench
 	@$(MAKE) --no-print-directory $(JOBS) BUILD=$(BUILD)/strict PERF=$(BUILD)/strict/perf CFLAGS='-O2 -Werror' all tidy

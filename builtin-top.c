@@ -70,6 +70,9 @@ int cmd_top(char **argv)
 	int status = EXIT_USAGE;
 
 	options_parse(&(struct command_line){"perf top [<options>]", table, OPERANDS_NONE}, argv);
+	/* Text has no cursor to put on the hottest function, so that must come first. */
+	if (!options.profile.children && !interface_is_browser(&interface))
+		options.profile.children = CHOICE_NO;
 	browsing.percent_limit = text.percent_limit;
 	browsing.most_lines = text.most_lines;
 	options.record.sampling.sample_cpu = strstr(options.profile.sort ?: "", "cpu");

@@ -142,6 +142,14 @@ def vmlinux(bench: Bench) -> Iterator[Row]:
     yield race(bench, f"annotate {hottest} in vmlinux", annotate, 10)
 
 
+@case
+def formats(bench: Bench) -> Iterator[Row]:
+    recording = workloads.node_chains(bench)
+    for ending in ("html", "svg", "folded", "pb.gz", "json.gz"):
+        arguments: Command = ["export", "-i", recording, "-o", f"export.{ending}"]
+        yield race_samply(bench, f"export of node's chains as .{ending}", arguments, recording, 2)
+
+
 @dataclass
 class Cost:
     bytes_per_sample: float

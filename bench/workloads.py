@@ -62,3 +62,7 @@ def debuggable_flat(bench: Bench) -> Path:
 
 def debuggable_stack_copies(bench: Bench) -> Path:
     return bench.recording("debuggable-stacks", ["--call-graph", "dwarf", "-m", "8M"], debuggable_python(3))
+
+
+def million_chains(bench: Bench) -> Path:
+    return bench.recording("million-chains", ["-F", "50000", "--call-graph", "fp", "-m", "8M"], node(21))

@@ -209,8 +209,10 @@ static int height(void)
 	return MAX(LINES - FIRST_LINE - 1, 1);
 }
 
-static void draw(struct code_view *view)
+static void draw(void *context)
 {
+	struct code_view *view = context;
+
 	scroller_settle(&view->scroller, view->rows.count, height());
 
 	const struct code_target *target = branch_of(view->rows.at[view->scroller.cursor].annotated);
@@ -379,10 +381,8 @@ void code_view_run(struct browser *browser, struct symbol *symbol)
 	}
 	if (open)
 		explain_source(&view);
-	while (open) {
-		draw(&view);
-		open = take_key(&view, screen_key(&browser->screen));
-	}
+	while (open)
+		open = take_key(&view, screen_key_in(&browser->screen, draw, &view));
 	annotation_release(&view.annotation);
 	vec_release(&view.rows);
 	buffer_release(&view.text);

@@ -46,8 +46,11 @@ void scroller_settle(struct scroller *scroller, size_t count, int height)
 	scroller->cursor = cursor;
 }
 
-static int run_box(struct screen *screen, const char *title, const string_vec *items, bool chooses)
+enum box_kind { BOX_OF_TEXT, BOX_OF_CHOICES, BOX_OF_KEYS };
+
+static int run_box(struct screen *screen, const char *title, const string_vec *items, enum box_kind kind)
 {
+	const bool chooses = kind != BOX_OF_TEXT;
 	struct scroller scroller = {0};
 	int needed = text_columns(title);
 
@@ -58,6 +61,7 @@ static int run_box(struct screen *screen, const char *title, const string_vec *i
 		int x = (COLS - width) / 2, y = MAX(LINES - height - 2, 0) / 2;
 
 		scroller_settle(&scroller, items->count, height);
+		screen->draw(screen->view);
 		screen_format(y, x, width, LOOK_BAR, "  %s", title);
 		for (size_t i = scroller.top; i < scroller.top + (size_t)height; i++) {
 			enum look look = chooses && i == scroller.cursor ? LOOK_CURSOR : LOOK_PLAIN;
@@ -71,8 +75,9 @@ static int run_box(struct screen *screen, const char *title, const string_vec *i
 
 		int key = screen_key(screen);
 
-		if (key == KEY_RESIZE)
-			erase();
+		for (size_t i = 0; kind == BOX_OF_KEYS && i < items->count; i++)
+			if (key == items->at[i][0] && key != 'q')
+				return (int)i;
 		if (!chooses)
 			scroller.cursor =
 				rows_moved_by(key, height) > 0 ? scroller.top + (size_t)height - 1 : scroller.top;
@@ -84,7 +89,14 @@ static int run_box(struct screen *screen, const char *title, const string_vec *i
 
 int dialog_choose(struct screen *screen, const char *title, const string_vec *items)
 {
-	return run_box(screen, title, items, true);
+	return run_box(screen, title, items, BOX_OF_CHOICES);
+}
+
+int dialog_choose_key(struct screen *screen, const char *title, const string_vec *items)
+{
+	int chosen = run_box(screen, title, items, BOX_OF_KEYS);
+
+	return chosen < 0 ? 0 : items->at[chosen][0];
 }
 
 void dialog_show(struct screen *screen, const char *title, const char *text)
@@ -101,7 +113,7 @@ void dialog_show(struct screen *screen, const char *title, const char *text)
 			line += length;
 		} while (*line);
 	}
-	run_box(screen, title, &lines, false);
+	run_box(screen, title, &lines, BOX_OF_TEXT);
 }
 
 bool dialog_ask(struct screen *screen, const char *question, struct buffer *answer)
@@ -109,6 +121,7 @@ bool dialog_ask(struct screen *screen, const char *question, struct buffer *answ
 	AUTO_BUFFER typed = {0};
 
 	for (;;) {
+		screen->draw(screen->view);
 		screen_format(LINES - 1, 0, COLS, LOOK_NOTICE, "%s %s_", question, buffer_string(&typed));
 
 		int key = screen_key(screen);

@@ -77,8 +77,9 @@ static void draw_tree(const struct flame_view *view, u32 node, size_t depth, dou
 	}
 }
 
-static void draw(struct flame_view *view)
+static void draw(void *context)
 {
+	struct flame_view *view = context;
 	const struct label *label = flame_label(&view->flame, view->cursor);
 	const struct view *event = view->browser->histogram.view;
 	size_t depth = depth_of(view, view->zoomed);
@@ -199,9 +200,7 @@ void flame_view_run(struct browser *browser, const struct site *start)
 		go_to_site(&view, start);
 	/* Thawing while a function is annotated replaces the profile under the graph. */
 	while (total_of(&view, FLAME_ROOT) && generation == browser->generation) {
-		draw(&view);
-
-		int key = screen_key(&browser->screen);
+		int key = screen_key_in(&browser->screen, draw, &view);
 
 		if (key == KEY_TICK ? !browser_take_live_key(browser, key) : !take_key(&view, key))
 			break;

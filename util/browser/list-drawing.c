@@ -202,8 +202,9 @@ static void draw_lines(struct list *list)
 		draw_neighbours(list);
 }
 
-void list_draw(struct list *list)
+void list_draw(void *context)
 {
+	struct list *list = context;
 	const struct browser *browser = list->browser;
 
 	erase();

@@ -191,9 +191,7 @@ static int choose_from_menu(struct list *list)
 			vec_push(&items, arena_format(&arena, "%c  %s%s", choices[i].key, choices[i].action,
 						      choices[i].object));
 
-	int chosen = dialog_choose(&browser->screen, "Enter chooses, Esc goes back", &items);
-
-	return chosen < 0 ? 0 : items.at[chosen][0];
+	return dialog_choose_key(&browser->screen, "Enter chooses, Esc goes back", &items);
 }
 
 static void move_cursor(struct list *list, long rows)
@@ -295,9 +293,8 @@ void list_view_run(struct browser *browser)
 		if (generation != browser->generation)
 			find_cursor(&list);
 		generation = browser->generation;
-		list_draw(&list);
 
-		int key = screen_key(&browser->screen);
+		int key = screen_key_in(&browser->screen, list_draw, &list);
 
 		if ((key == '\n' || key == KEY_RIGHT) && browser->lines.count)
 			key = choose_from_menu(&list);

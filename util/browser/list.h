@@ -25,4 +25,5 @@ const struct neighbours *list_neighbours(struct list *list);
 /* " 12.50%  name", for the caller to free. */
 char *list_neighbour_text(const struct list *list, const struct neighbour *neighbour, int columns);
 int list_height(const struct list *list);
-void list_draw(struct list *list);
+/* Takes a struct list. */
+void list_draw(void *context);

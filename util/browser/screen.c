@@ -115,6 +115,14 @@ int screen_key(struct screen *screen)
 	return screen->quitting ? 'q' : key == KEY_ENTER || key == '\r' ? '\n' : key == '\f' ? KEY_RESIZE : key;
 }
 
+int screen_key_in(struct screen *screen, void (*draw)(void *view), void *view)
+{
+	screen->draw = draw;
+	screen->view = view;
+	draw(view);
+	return screen_key(screen);
+}
+
 void screen_say(struct screen *screen, const char *format, ...)
 {
 	AUTO_BUFFER text = {0};
@@ -130,7 +138,9 @@ void screen_say(struct screen *screen, const char *format, ...)
 
 void screen_say_unknown(struct screen *screen, int key)
 {
-	if (key != KEY_RESIZE && key != KEY_TICK)
+	if (key > INT8_MAX && key <= UINT8_MAX)
+		screen_say(screen, "That key does nothing here; ? lists the keys.");
+	else if (key != KEY_RESIZE && key != KEY_TICK)
 		screen_say(screen, "The key %s does nothing here; ? lists the keys.", keyname(key) ?: "pressed");
 }
 

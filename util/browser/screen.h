@@ -28,9 +28,11 @@ enum look {
 struct screen {
 	SCREEN *curses;
 	FILE *keyboard;
-	struct feed *feed;     /* NULL unless it is live */
-	struct buffer message; /* shown until the next key */
-	bool quitting;	       /* every view is to close */
+	struct feed *feed;	  /* NULL unless it is live */
+	struct buffer message;	  /* shown until the next key */
+	void (*draw)(void *view); /* the last view that was shown, for drawing it again behind a dialog */
+	void *view;
+	bool quitting; /* every view is to close */
 };
 
 /* Call screen_close() unless it fails. */
@@ -39,6 +41,8 @@ void screen_close(struct screen *screen);
 
 /* Shows what was drawn and waits. Enter is '\n'; KEY_TICK means that the feed is due; 'q' comes while quitting. */
 int screen_key(struct screen *screen);
+/* Draws the view first. */
+int screen_key_in(struct screen *screen, void (*draw)(void *view), void *view);
 void screen_say(struct screen *screen, const char *format, ...) PRINTF(2, 3);
 /* For a key that no view knows. */
 void screen_say_unknown(struct screen *screen, int key);

@@ -34,6 +34,11 @@ static int compare(const struct diff_options *options, const struct profile prof
 
 	int status = replay_finish(profiles[BEFORE].replay) | replay_finish(profiles[AFTER].replay);
 
+	if (options->format &&
+	    (profiles[BEFORE].tally.options.details ^ profiles[AFTER].tally.options.details) & BY_STACK)
+		return error("only one of %s and %s has call chains, so no stacks would match; record both with -g, or "
+			     "leave out -o",
+			     options->inputs[BEFORE], options->inputs[AFTER]);
 	if (options->format)
 		return draw(options, &comparison) | status;
 	diff_text_print(&output, &comparison, &options->text);
@@ -51,7 +56,8 @@ static int read_side(const struct diff_options *options, int side, struct profil
 
 	input.input.path = options->inputs[side];
 	if (options->format) {
-		settings.sort = "comm";
+		settings.sort = "overhead";
+		settings.details = BY_COMM;
 		settings.graph.style = GRAPH_ABSOLUTE;
 	}
 	if (!(profile->replay = replay_open(&input)))

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 static const struct format formats[] = {
-	{"html", ".html", page_write, .moments = true, .compares = true, .has_source = true},
+	{"html", ".html", page_write, .moments = true, .compares = true},
 	{"svg", ".svg", svg_write, .by_name = true, .with_threads = true, .compares = true},
 	{"folded", ".folded", folded_write, .by_name = true, .with_threads = true},
 	{"pprof", ".pb.gz", pprof_write, .lines = true, .is_binary = true},
@@ -60,13 +60,15 @@ int format_save(const struct format *format, const struct exported *exported, co
 char *exported_title(const struct exported *exported)
 {
 	struct replay *replay = exported->histogram->profile->replay;
+	const struct tally *tally = &exported->histogram->profile->tally;
 	struct buffer title = {0};
 	AUTO_VEC u64_vec periods = {0}; /* by comm */
 	size_t hottest = 0, commands = 0;
 
 	vec_grow_zeroed(&periods, replay->session.threads.comms.items.count);
-	vec_each (entry, &exported->histogram->entries)
-		periods.at[entry->subject.circumstance->comm] += entry->admitted ? entry->self[0].period : 0;
+	vec_each (row, &tally->rows)
+		if (histogram_admits_row(exported->histogram, table_id(&tally->rows, row)))
+			periods.at[tally->circumstances.at[row->key.circumstance].key.comm] += row->weight.period;
 	for (size_t comm = 0; comm < periods.count; comm++) {
 		hottest = periods.at[comm] > periods.at[hottest] ? comm : hottest;
 		commands += periods.at[comm] > 0;
@@ -100,14 +102,15 @@ static int export_view(const struct export_options *options, const struct profil
 		return -1;
 	if (profile->views.count > 1 && !options->event)
 		notice("%s %s alone; choose another event with --event", lead, view->title);
-	if (format->has_source)
+	if (included.items.count)
 		say_included_sources(lead, &included);
 	return 0;
 }
 
 int export_profile(const struct export_options *options)
 {
-	struct profile_options settings = {.sort = "comm,tid,tgid",
+	struct profile_options settings = {.sort = options->format->with_threads ? "comm" : "overhead",
+					   .details = BY_COMM | (options->format->with_threads ? 0 : BY_PID | BY_TID),
 					   .grouping = CHOICE_NO,
 					   .branches = CHOICE_NO,
 					   .inlined = options->inlined == CHOICE_NO ? CHOICE_NO : CHOICE_YES,

@@ -23,7 +23,7 @@ struct format {
 	format_writer *write;
 	bool by_name, with_threads; /* of the flame */
 	bool lines, moments;	    /* of the profile */
-	bool compares, has_source, is_binary;
+	bool compares, is_binary;
 };
 
 /* By `name`, or else by the ending of `path`. NULL if there is none. */

@@ -149,7 +149,8 @@ static int choose_details(struct profile *profile, u64 fields)
 	const struct profile_options *options = &profile->options;
 	struct tally_options *tally = &profile->tally.options;
 
-	*tally = (struct tally_options){.max_stack = options->max_stack ? options->max_stack : SIZE_MAX,
+	*tally = (struct tally_options){.details = options->details,
+					.max_stack = options->max_stack ? options->max_stack : SIZE_MAX,
 					.by_cost = options->memory,
 					.keeps_moments = options->moments};
 	vec_each (column, &profile->order) {

@@ -28,7 +28,9 @@ struct profile_options {
 	enum choice children, grouping, branches, inlined;
 	u64 max_stack; /* 0 for no limit */
 	bool show_samples, show_period, exclude_other, memory, nanoseconds, verbose, full_paths;
-	bool lines, moments; /* keep these, though no column needs them */
+	/* What to keep, though no column needs it. */
+	unsigned details;
+	bool lines, moments;
 };
 
 /* Takes a struct graph_options: -g's "graph,0.5,caller". */
