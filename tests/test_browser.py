@@ -19,25 +19,25 @@ COLOUR = r"\x1b\[(\d+;)*[34][0-8][;m]"
 LOOP = """\
 __attribute__((naked)) void helper(void)
 {
-	asm("xor %ecx, %ecx");
-	asm("ret");
+    asm("xor %ecx, %ecx");
+    asm("ret");
 }
 
 __attribute__((naked)) void hot(void)
 {
-	asm("push %rbx");
-	asm("mov $9, %ebx");
-	asm("1: imul %eax, %eax"); /* square */
-	asm("call helper");
-	asm("dec %ebx"); /* count */
-	asm("jnz 1b");
-	asm("pop %rbx");
-	asm("ret");
+    asm("push %rbx");
+    asm("mov $9, %ebx");
+    asm("1: imul %eax, %eax"); /* square */
+    asm("call helper");
+    asm("dec %ebx"); /* count */
+    asm("jnz 1b");
+    asm("pop %rbx");
+    asm("ret");
 }
 
 int main(void)
 {
-	hot();
+    hot();
 }
 """
 
@@ -365,7 +365,7 @@ def test_ends_with_its_terminal_though_hangups_are_ignored(report):
 
 def test_recording_from_a_pipe(box, terminal):
     need_sampling()
-    recorder = [PERF, "record", "-e", "cpu-clock:u", "-g", "-o", "-", box.build("chain.c")]
+    recorder = [PERF, "record", "-q", "-e", "cpu-clock:u", "-g", "-o", "-", box.build("chain.c")]
     screen = terminal("report", "-i", "-", feed=recorder).selects("leaf$").shows("%  mid")
     screen.press("a").shows("^leaf +chain", "SPIN").press("q", "q").ends()
 

@@ -25,32 +25,32 @@ static volatile sig_atomic_t moved;
 
 static void move(int number)
 {
-	moved = number;
+    moved = number;
 }
 
 KEEP static void first(void)
 {
-	while (!moved); /* early */
-	while (moved); /* late */
+    while (!moved); /* early */
+    while (moved); /* late */
 }
 
 KEEP static void *second(void *unused)
 {
-	for (;;);
-	return unused;
+    for (;;);
+    return unused;
 }
 
 KEEP int main(int argc, char **argv)
 {
-	pthread_t thread;
+    pthread_t thread;
 
-	signal(SIGUSR1, move);
-	if (argc > 1)
-		pthread_create(&thread, NULL, second, argv);
-	puts("ready");
-	fflush(stdout);
-	first();
-	return 0;
+    signal(SIGUSR1, move);
+    if (argc > 1)
+        pthread_create(&thread, NULL, second, argv);
+    puts("ready");
+    fflush(stdout);
+    first();
+    return 0;
 }
 """
 
@@ -269,6 +269,17 @@ def test_browser_freezes_and_ends(stream, terminal):
     stream.file.close()
     screen.shows("^ENDED", "The stream has ended", "copy").press("f").shows("Nothing more will come")
     screen.press("q").ends()
+
+
+def test_browser_repaints_after_its_writer_spoke(stream, terminal):
+    """The recorder at the other end of the pipe shares the terminal, and prints a summary as it ends."""
+    stream.send(PARSE)
+    screen = terminal("top", "-i", "-", *NAMES, feed=["cat", "fifo"]).selects("parse")
+    with open(os.open(screen.state("pane_tty"), os.O_WRONLY | os.O_NOCTTY), "w") as shared:
+        shared.write("[ perf record: done ]\n" * 3)
+    screen.shows("perf record")
+    stream.file.close()
+    screen.shows("^ENDED", "Overhead", "100.00%.*parse", but_not="perf record")
 
 
 def test_browser_keeps_the_cursor_on_its_function(stream, terminal):
