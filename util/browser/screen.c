@@ -167,8 +167,8 @@ int screen_put(int y, int x, int width, enum look look, const char *text)
 
 	if (room <= 0 || x < 0 || y < 0 || y >= LINES)
 		return x + MAX(width, 0);
-	mvhline(y, x, ' ' | attributes, room);
 	attrset((int)attributes);
+	mvhline(y, x, ' ' | attributes, room);
 	if (string_equal(nl_langinfo(CODESET), "UTF-8"))
 		addnstr(text, (int)text_fitting(text, room));
 	else

@@ -7,7 +7,8 @@
 struct replay *replay_open(const struct replay_options *options)
 {
 	messages_set_verbosity(verbosity_from(options->quiet, options->verbose));
-	memory_prefer_huge_pages();
+	if (!options->is_live)
+		memory_prefer_huge_pages();
 	if (symbol_options_check(&options->symbols))
 		return NULL;
 

@@ -10,6 +10,7 @@ struct replay_options {
 	struct symbol_options symbols;
 	struct filter_options filter;
 	bool verbose, quiet;
+	bool is_live; /* it may go on for days */
 };
 
 /* clang-format off */

@@ -85,6 +85,7 @@ int feed_start(struct feed *feed, const struct feed_options *options)
 	if (!input.input.path && start_recorder(feed))
 		return -1;
 	input.input.path = input.input.path ? input.input.path : "-";
+	input.is_live = true;
 	input.input.gate = (struct read_gate){wait_for_input, feed};
 
 	struct replay *replay = replay_open(&input);

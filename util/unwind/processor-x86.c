@@ -15,7 +15,7 @@ static int indirect_call_length(u8 modrm, u8 sib)
 static struct call_site call_before(const u8 *code)
 {
 	const u8 *end = code + LONGEST_CALL;
-	s32 displacement = (s32)(end[-4] | end[-3] << 8 | end[-2] << 16 | (u32)end[-1] << 24);
+	s32 displacement = (s32)((u32)end[-4] | (u32)end[-3] << 8 | (u32)end[-2] << 16 | (u32)end[-1] << 24);
 
 	if (end[-5] == CALL_RELATIVE)
 		return (struct call_site){true, true, displacement};
