@@ -147,9 +147,9 @@ def test_filters(box, arguments, names):
     assert list(shares(last_screen(box, *arguments.split()))) == names.split()
 
 
-def test_call_chains_count_children(box):
-    assert shares(last_screen(box, "-E", "2", fields=USUAL | CHAIN)) == {"main": 100, "parse": 40}
-    assert shares(last_screen(box, "-E", "2", "--no-children", fields=USUAL | CHAIN)) == {"parse": 40, "render": 25}
+def test_children_only_when_asked_for(box):
+    assert shares(last_screen(box, "-E", "2", "--children", fields=USUAL | CHAIN)) == {"main": 100, "parse": 40}
+    assert shares(last_screen(box, "-E", "2", fields=USUAL | CHAIN)) == {"parse": 40, "render": 25}
 
 
 def test_lost_samples_are_counted(box):
@@ -224,7 +224,7 @@ def test_user(box, busy):
 
 def test_event_frequency_and_call_graph(box, busy):
     top = Watch(box, "-e", "task-clock:u", "-F", "200", "-g", "-p", busy().pid)
-    assert "task-clock:u" in top.until(lambda screen: re.search(r"main\n +first", screen))
+    assert "task-clock:u" in top.until(lambda screen: re.search(r"---first\n +main", screen))
     eventually(lambda: len(top.screens()) > 3)
     assert 0 < int(top.screens()[2].split()[0]) < 1000
 
