@@ -36,7 +36,7 @@ int cmd_top(char **argv)
 		.profile = {.sort = "dso,symbol", .graph.threshold = 0.5, .inlined = CHOICE_NO, .branches = CHOICE_NO},
 		.delay = 2};
 	struct filter_options *filter = &options.replay.filter;
-	struct report_text_options text = {.quiet = true};
+	struct report_text_options text = {.keeps_columns = true, .quiet = true};
 	struct browser_options browsing = {0};
 	struct interface_choice interface = {0};
 	const struct option table[] = {

@@ -205,6 +205,7 @@ def test_failure_to_pack_changes_no_file(box, script):
     (box / "stream").write_bytes(recording.pipe())
     (box / "a.tar").write_text("older")
     before = outside_the_cache(box)
+    box.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # libarchive 3.6 loses its block when its last write fails
     assert box.shell(script, status=1).stderr
     assert outside_the_cache(box) == before
 

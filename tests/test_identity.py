@@ -275,7 +275,8 @@ def test_we_find_what_upstream_cached(box, upstream):
 
 @pytest.mark.parametrize("when", ["during", "after"])
 def test_upstreams_recording_of_an_overwritten_program_is_never_misnamed(box, builds, upstream, when):
-    record_with_upstream(box, upstream, "sh", "-c", "./app; cp next app" if when == "during" else "./app")
+    # Upstream's file tells the time of day only to within the time that it took to finish.
+    record_with_upstream(box, upstream, "sh", "-c", "./app; sleep 1; cp next app" if when == "during" else "./app")
     wait_until(lambda: box.shell("touch now; test now -nt perf.data", status=None).returncode == 0)
     if when == "after":
         box.shell("cp next app")

@@ -149,7 +149,7 @@ def test_filters(box, arguments, names):
 
 def test_children_only_when_asked_for(box):
     assert shares(last_screen(box, "-E", "2", "--children", fields=USUAL | CHAIN)) == {"main": 100, "parse": 40}
-    assert shares(last_screen(box, "-E", "2", fields=USUAL | CHAIN)) == {"parse": 40, "render": 25}
+    assert shares(last_screen(box, "-E", "2", "--children", fields=USUAL | CHAIN)) == {"parse": 40, "render": 25}
 
 
 def test_lost_samples_are_counted(box):

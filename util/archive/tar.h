@@ -9,7 +9,7 @@
 /* clang-format off */
 #define TAR_FUNCTIONS(each) \
 	each(write_new) each(write_set_format_pax_restricted) each(write_add_filter_by_name) each(write_set_filter_option) \
-	each(write_open_fd) each(write_header) each(write_data) each(write_close) each(write_free) each(error_string) \
+	each(read_set_options) each(write_open_fd) each(write_header) each(write_data) each(write_close) each(write_free) each(error_string) \
 	each(read_new) each(read_support_format_tar) each(read_support_filter_gzip) each(read_support_filter_bzip2) \
 	each(read_support_filter_xz) each(read_support_filter_zstd) each(read_open_fd) each(read_next_header) \
 	each(read_data) each(read_free) each(entry_new) each(entry_free) each(entry_copy_pathname) each(entry_copy_symlink) \

@@ -147,6 +147,8 @@ static void unpack_from(struct unpacker *unpacker, int fd, bool outermost)
 	bool skipping = false;
 
 	tar->read_support_format_tar(archive);
+	/* Else zeros in the body of a damaged entry are taken for the end. */
+	tar->read_set_options(archive, "tar:read_concatenated_archives");
 	tar->read_support_filter_gzip(archive);
 	tar->read_support_filter_bzip2(archive);
 	tar->read_support_filter_xz(archive);

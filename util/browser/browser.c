@@ -58,6 +58,11 @@ void browser_rebuild(struct browser *browser)
 
 static void refresh_feed(struct browser *browser, struct feed *feed)
 {
+	/* Whatever writes the stream shares the terminal. */
+	if (!feed->recorder)
+		clearok(curscr, true);
+	if (feed->finished)
+		return;
 	if (feed->frozen && feed->reading) {
 		feed_skip(feed);
 	} else if (!feed->frozen) {

@@ -262,18 +262,18 @@ static bool toggle_source(struct code_view *view, bool by_line)
 	struct annotation_text_options *listing = &view->browser->listing;
 	bool *flag = by_line ? &listing->by_line : &listing->hide_source;
 
-	if (!by_line && listing->by_line)
+	if (!by_line && listing->by_line) {
 		screen_say(&view->browser->screen, "This is the source alone; l brings the instructions back.");
-	else if (!by_line && !dso_has_lines(view->symbol->dso))
-		screen_say(&view->browser->screen,
-			   "%s has no source lines; build it with -g, or install its debug package.",
-			   view->symbol->dso->short_name);
-	else
-		*flag = !*flag;
-	if (rebuild(view))
 		return true;
+	}
+	if (!dso_has_lines(view->symbol->dso) || (by_line && !view->annotation.declaration.place.file)) {
+		screen_say(&view->browser->screen,
+			   "This function has no source lines; build %s with -g, or install its debug package.",
+			   view->symbol->dso->short_name);
+		return true;
+	}
 	*flag = !*flag;
-	return rebuild(view);
+	return rebuild(view) || (*flag = !*flag, rebuild(view));
 }
 
 static bool follow(struct code_view *view)

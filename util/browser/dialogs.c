@@ -107,7 +107,7 @@ void dialog_show(struct screen *screen, const char *title, const char *text)
 
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && (rest || *line);) {
 		do {
-			size_t length = text_fitting(line, MAX(COLS - 4, 2));
+			size_t length = text_wrapping(line, COLS - 5);
 
 			vec_push(&lines, arena_copy(&arena, line, length));
 			line += length;

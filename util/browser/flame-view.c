@@ -162,6 +162,8 @@ static bool take_key(struct flame_view *view, int key)
 		screen_say(screen, "This is not a function.");
 	else if (key == 'a')
 		code_view_run_site(view->browser, site);
+	else if ((key == 'f' || key == 'z') && screen->feed)
+		screen_say(screen, "This graph is of one moment; q and then g take a new one.");
 	else if (key == '/')
 		dialog_ask(screen, "Mark functions whose name contains:", &view->word);
 	else if (key == 'h' || key == '?' || key == KEY_F(1))

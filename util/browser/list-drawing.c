@@ -213,7 +213,9 @@ void list_draw(void *context)
 		draw_lines(list);
 	else if (browser->histogram.view)
 		screen_put(HEADING_LINES, 1, COLS, LOOK_PLAIN,
-			   "No line passes the filters; Esc undoes a zoom or a search.");
+			   browser->histogram.lines.count && browser->options->percent_limit <= 0 ?
+				   "No line passes the filters; Esc undoes a zoom or a search." :
+				   "No line passes the filters that perf was started with.");
 	screen_put_footer(&browser->screen,
 			  browser->screen.feed ?
 				  "? keys  Enter menu  a annotate  + calls  g flame  / filter  f freeze  q quit" :

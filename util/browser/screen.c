@@ -110,7 +110,7 @@ int screen_key(struct screen *screen)
 	}
 	if (key != KEY_RESIZE)
 		screen->message.size = 0;
-	if (key == '\f')
+	if (key == '\f' || (screen->feed && screen->feed->finished))
 		clearok(curscr, true);
 	return screen->quitting ? 'q' : key == KEY_ENTER || key == '\r' ? '\n' : key == '\f' ? KEY_RESIZE : key;
 }
@@ -197,9 +197,14 @@ int screen_put_name(int y, int x, int width, enum look look, const char *name)
 
 void screen_put_footer(const struct screen *screen, const char *hints)
 {
-	const char *text = screen->message.size ? screen->message.at : hints;
-	int lines = screen->message.size ? (text_columns(text) + COLS - 1) / MAX(COLS, 1) : 1;
+	const char *message = screen->message.size ? screen->message.at : "";
+	int y = LINES;
 
-	for (int y = LINES - MIN(lines, LINES); y < LINES; y++, text += text_fitting(text, COLS))
-		screen_put(y, 0, COLS, screen->message.size ? LOOK_NOTICE : LOOK_BAR, text);
+	screen_put(LINES - 1, 0, COLS, LOOK_BAR, hints);
+	for (const char *rest = message; *rest && y; rest += text_wrapping(rest, COLS))
+		y--;
+	for (size_t length; y < LINES; message += length) {
+		length = text_wrapping(message, COLS);
+		screen_format(y++, 0, COLS, LOOK_NOTICE, "%.*s", (int)length, message);
+	}
 }

@@ -5,6 +5,10 @@
 static int draw(const struct diff_options *options, const struct comparison *comparison)
 {
 	const struct compared_event *event = comparison->events.at;
+
+	if (!event->lines.count)
+		return error("no sample of either recording passes the filters, so nothing was written");
+
 	/* A renamed program renames its threads, so those are left out. */
 	AUTO(flame_release) struct flame flame = {options->format->by_name};
 	struct histogram histograms[SIDES];

@@ -173,7 +173,6 @@ static struct compared_line line_of(struct comparison *comparison, int side, con
 				arena_format(&comparison->arena, "[%c] %s", label->site->dso->level, label->name);
 			line.exact_name = arena_format(&comparison->arena, "[%c] %s", label->site->dso->level,
 						       comparison->exact_names[side].at[site]);
-			buffer_add_terminated(key, label->file);
 			buffer_add_terminated(key, line.exact_name);
 		} else if (line.cells[i]) {
 			line.cells[i] = string_equal(column, "dso") ? label->file :
@@ -227,6 +226,7 @@ static void compare_event(struct comparison *comparison, const struct view *befo
 			if (id >= event.lines.count)
 				vec_push(&event.lines, line);
 			weight_add(&event.lines.at[id].weights[side], (*entry)->self[0]);
+			weight_add(&event.totals[side], (*entry)->self[0]);
 		}
 	}
 	spell_out_lookalikes(comparison, &event);
@@ -263,6 +263,11 @@ int comparison_build(struct comparison *comparison, const struct profile *before
 	vec_each (view, &before->views)
 		if (counterpart(before, view, after))
 			compare_event(comparison, view, counterpart(before, view, after));
+	for (int side = 0; side < SIDES && comparison->events.count; side++)
+		vec_each (view, &comparison->profiles[side]->views)
+			if (!counterpart(comparison->profiles[side], view, comparison->profiles[!side]))
+				warning("only %s has samples of %s, so that event is left out",
+					reader_name(comparison->profiles[side]->replay->reader), view->title);
 	if (!comparison->events.count)
 		return error("%s has %s and %s has %s, which cannot be compared; record both with the same -e",
 			     reader_name(before->replay->reader), before->views.at->title,

@@ -15,6 +15,7 @@ struct compared_line {
 struct compared_event {
 	const struct view *views[SIDES];
 	VEC(struct compared_line) lines;
+	struct weight totals[SIDES]; /* of the lines, so of what passes the filters */
 };
 
 struct comparison {

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #define FIRST_INTERVAL (60 * NS_PER_MS)
+#define LAST_INTERVAL (300 * NS_PER_MS)
 #define KEPT_SHARE 0.875
 
 /* The recorder writes to our standard input, so that it is read like any other stream. */
@@ -73,6 +74,7 @@ static void *read_stream(void *context)
 
 int feed_start(struct feed *feed, const struct feed_options *options)
 {
+	const struct target_options *target = &options->record.target;
 	struct replay_options input = options->replay;
 
 	*feed = (struct feed){options,
@@ -82,8 +84,11 @@ int feed_start(struct feed *feed, const struct feed_options *options)
 			      .interval = FIRST_INTERVAL,
 			      .zeroes = options->zeroes};
 	pthread_mutex_lock(&feed->turn);
-	if (!input.input.path && start_recorder(feed))
+	if (!input.input.path && start_recorder(feed)) {
+		if (geteuid() && !target->pids && !target->tids && !target->user)
+			notice("Your own processes need less: try perf top -p PID, or -u $USER.");
 		return -1;
+	}
 	input.input.path = input.input.path ? input.input.path : "-";
 	input.is_live = true;
 	input.input.gate = (struct read_gate){wait_for_input, feed};
@@ -108,16 +113,17 @@ bool feed_wait(struct feed *feed, int fd)
 	eventfd_t count;
 
 	poll_out_of_turn(feed, polls,
-			 feed->finished ? -1 : (int)((feed->due_at - MIN(now, feed->due_at)) / NS_PER_MS + 1));
+			 feed->settled ? -1 : (int)((feed->due_at - MIN(now, feed->due_at)) / NS_PER_MS + 1));
 	now = clock_ns(CLOCK_MONOTONIC);
 	if (polls[1].revents)
 		eventfd_read(feed->end_event, &count);
-	else if (feed->finished || now < feed->due_at)
+	else if (feed->settled || now < feed->due_at)
 		return false;
+	feed->settled = feed->finished;
 	/* The first rows come early, and then the pace slows to the one that was asked for. */
 	if (feed->incoming.rows.count || feed->profile.views.count || now - feed->refreshed_at > NS_PER_SECOND)
 		feed->interval = MIN(feed->interval * 4, feed->options->delay * NS_PER_SECOND);
-	feed->due_at = now + feed->interval;
+	feed->due_at = now + (feed->reading ? feed->interval : LAST_INTERVAL);
 	return true;
 }
 

@@ -30,6 +30,7 @@ struct feed {
 	double rate, kernel_percent;
 	bool frozen, zeroes;
 	bool finished; /* the profile has the last of the stream */
+	bool settled;  /* one more refresh has been due since, by when the writer has had its last word */
 };
 
 /* Call feed_finish() even after a failure. */

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "ui/short-name.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -57,7 +58,7 @@ static double computed(const struct sheet *sheet, const struct weight weights[SI
 	}
 }
 
-/* Upstream's tables end with the lines that only the baseline has. */
+/* Upstream's tables end with the lines that have no value: those that are new, then those that are gone. */
 static double rank(const struct sheet *sheet, const struct compared_line *line)
 {
 	enum computation computation = sheet->options->computation;
@@ -65,6 +66,8 @@ static double rank(const struct sheet *sheet, const struct compared_line *line)
 
 	if (computation != COMPUTE_CHANGE && !line->weights[AFTER].samples)
 		return -INFINITY;
+	if (computation >= COMPUTE_RATIO && !line->weights[BEFORE].samples)
+		return -DBL_MAX;
 	return computation == COMPUTE_CHANGE || computation == COMPUTE_DELTA_ABS ? fabs(value) : value;
 }
 
@@ -122,10 +125,10 @@ static void add_change(struct sheet *sheet, const struct weight weights[SIDES])
 			 after > before ? (is_time ? "slower" : "more") : (is_time ? "faster" : "fewer"));
 }
 
-static void add_period(struct sheet *sheet, struct weight weight)
+static void add_period(struct sheet *sheet, const struct weight weights[SIDES], int side)
 {
 	if (sheet->options->show_period)
-		add_cell(sheet, "%.0" PRIu64, weight.period);
+		add_cell(sheet, "%.*" PRIu64, side == BEFORE, weights[side].period);
 }
 
 static void add_upstream_numbers(struct sheet *sheet, const struct weight weights[SIDES])
@@ -137,7 +140,7 @@ static void add_upstream_numbers(struct sheet *sheet, const struct weight weight
 		add_cell(sheet, "%.2f%%", share(sheet, weights, BEFORE));
 	else
 		add_cell(sheet, "%s", "");
-	add_period(sheet, weights[BEFORE]);
+	add_period(sheet, weights, BEFORE);
 	if (!weights[AFTER].samples)
 		add_cell(sheet, "%s", "");
 	else if (is_share)
@@ -146,7 +149,7 @@ static void add_upstream_numbers(struct sheet *sheet, const struct weight weight
 		add_cell(sheet, "N/A");
 	else
 		add_cell(sheet, "%.*f", computation == COMPUTE_RATIO ? 6 : 0, computed(sheet, weights));
-	add_period(sheet, weights[AFTER]);
+	add_period(sheet, weights, AFTER);
 }
 
 static void add_heading(struct sheet *sheet, const char *heading, int least_width)
@@ -218,7 +221,7 @@ static void print_row(struct buffer *text, const struct sheet *sheet, const char
 
 static void print_totals(struct buffer *text, struct sheet *sheet, const struct comparison *comparison)
 {
-	const struct weight totals[SIDES] = {sheet->event->views[BEFORE]->total, sheet->event->views[AFTER]->total};
+	const struct weight *totals = sheet->event->totals;
 
 	add_change(sheet, totals);
 	sheet->cells.count -= 4;

@@ -51,7 +51,7 @@ static void lay_out(struct table *table)
 		struct shown_column shown = {column, profile_heading(profile, column), profile_cell_of(profile, column),
 					     column->least_width};
 
-		if (is_elided(profile, column))
+		if (!table->options->keeps_columns && is_elided(profile, column))
 			continue;
 		if (column_is_weight(column))
 			shown.width *= histogram->view->members;

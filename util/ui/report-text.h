@@ -7,9 +7,10 @@
 struct report_text_options {
 	const char *separator; /* between fields, or NULL for a table */
 	double percent_limit;
-	u64 most_lines; /* of each view; 0 for all */
-	bool quiet;	/* lines only */
-	bool header;	/* the recording's header has been shown */
+	u64 most_lines;	    /* of each view; 0 for all */
+	bool keeps_columns; /* even one that a filter leaves with one value */
+	bool quiet;	    /* lines only */
+	bool header;	    /* the recording's header has been shown */
 };
 
 void report_text_print(struct output *output, const struct profile *profile, const struct report_text_options *options);

@@ -37,6 +37,14 @@ size_t text_fitting(const char *text, int columns)
 	return (size_t)(fits - text);
 }
 
+size_t text_wrapping(const char *text, int columns)
+{
+	size_t length = text_fitting(text, MAX(columns, 2));
+	const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
+
+	return space ? (size_t)(space - text) + 1 : length;
+}
+
 /* The length of a bracket that is only a sign, as in "operator<<" or Rust's "->"; else 0. */
 static size_t sign_length(const char *name, const char *at)
 {
