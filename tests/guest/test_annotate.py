@@ -185,3 +185,17 @@ def test_user_is_told_what_kcore_takes(guest, user):
     user.record("spin", "hot")
     result = user.perf("annotate", "hot_own", status=None)
     assert result.returncode and re.search("hot.mod", result.stderr) and re.search("root|sudo", result.stderr)
+
+
+def test_export_from_the_guest_is_annotated_on_the_host(guest, box, built):
+    guest.shell(f"cp {HOT_MOD} . && insmod hot-mod.ko")
+    guest.record("spin", "hot")
+    assert "hot-mod.c" in guest.perf("export", "-k", "-o", "module.data").stderr
+    guest.fetch(box.folder, "module.data")
+    (box / "module.data").rename(box / "perf.data")
+    # The module was built on the host, which must not be what supplies its source.
+    (built / "hot").rename(built / "hidden")
+    try:
+        assert_annotated(box)
+    finally:
+        (built / "hidden").rename(built / "hot")

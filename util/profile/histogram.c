@@ -132,7 +132,7 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 	struct histogram *histogram = builder->histogram;
 	const struct profile *profile = builder->profile;
 	const struct sites *sites = &profile->sites;
-	u32 parent = profile->has_parent_pattern && row->key.stack != NO_STACK ?
+	u32 parent = builder->parent_of_stack.at && row->key.stack != NO_STACK ?
 			     builder->parent_of_stack.at[row->key.stack] :
 			     0;
 	struct subject subject = {

@@ -243,13 +243,13 @@ static void add_disassembly_heading(struct printer *printer)
 static void add_disassembly(struct printer *printer)
 {
 	printer->own_line = printer->annotation->declaration.place.line - 1;
-	if (printer->output)
+	if (!printer->rows)
 		add_disassembly_heading(printer);
 	vec_each (annotated, &printer->annotation->instructions) {
 		if (!printer->options->hide_source)
 			add_source(printer, annotated);
 		add_instruction(printer, annotated);
-		if (printer->output)
+		if (!printer->rows)
 			output_flush_if_full(printer->output);
 	}
 }
@@ -265,7 +265,7 @@ static void add_by_line(struct printer *printer)
 	vec_each (line, &lines)
 		last = line->key.source == source && line->key.line - first < 100000 ? MAX(last, (u32)line->key.line) :
 										       last;
-	if (printer->output)
+	if (!printer->rows)
 		add_heading(printer, "Source code");
 	add_remark(printer, "      %s <%s>:",
 		   source ? arena_printable(&annotation->arena, source->found_path ?: source->file->path) : "",
@@ -277,7 +277,7 @@ static void add_by_line(struct printer *printer)
 
 		if (line || source_line(source, (u32)number))
 			add_source_line(printer, source, (u32)number, line ? line->weights : NULL);
-		if (printer->output)
+		if (!printer->rows)
 			output_flush_if_full(printer->output);
 	}
 	/* What the function takes from elsewhere, by #include or from a macro's definition. */
@@ -302,7 +302,7 @@ static void print(struct printer *printer)
 		if (annotated->place.file &&
 		    (annotated == annotation->instructions.at || annotated->place.file != annotated[-1].place.file))
 			file_labels_add(&printer->files, annotated->place.file->path);
-	if (printer->options->line_summary && printer->output)
+	if (printer->options->line_summary && !printer->rows)
 		add_line_summary(printer);
 	if (printer->options->by_line)
 		add_by_line(printer);

@@ -75,6 +75,20 @@ static void add_folded(struct buffer *out, const char *name, int kept)
 	}
 }
 
+/* Drops scopes from the front until the rest fits, or none is left. */
+static const char *add_without_scopes(struct buffer *out, const char *name, int columns)
+{
+	const char *rest = name;
+
+	for (const char *scope;
+	     *rest && text_columns(rest) > columns - (rest != name) && (scope = strstr(rest + 1, "::"));)
+		rest = scope;
+	if (rest != name && text_columns(rest) >= columns)
+		return rest + strlen("::");
+	buffer_add_string(out, rest != name ? ELLIPSIS : "");
+	return rest;
+}
+
 void short_name_add(struct buffer *out, const char *name, int columns)
 {
 	AUTO_BUFFER folded = {0};
@@ -85,13 +99,7 @@ void short_name_add(struct buffer *out, const char *name, int columns)
 		add_folded(&folded, name, kept);
 		rest = buffer_string(&folded);
 	}
-	for (const char *scope;
-	     text_columns(rest) > columns - (rest != folded.at && folded.at) && (scope = strstr(rest + 1, "::"));)
-		rest = scope;
-	if (folded.at && rest != folded.at && text_columns(rest) < columns)
-		buffer_add_string(out, ELLIPSIS);
-	else if (folded.at && rest != folded.at)
-		rest += strlen("::");
+	rest = add_without_scopes(out, rest, columns);
 	if (text_columns(rest) <= columns) {
 		buffer_add_string(out, rest);
 	} else if (columns > 0) {
