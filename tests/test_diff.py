@@ -97,6 +97,13 @@ def test_renamed_and_rebuilt_program(box):
     assert changes(box) == [("app-v2", "parse", 600, 100, "6.00x faster"), ("app-v2", "render", 400, 400, "~ noise")]
 
 
+@pytest.mark.parametrize("name", ["app-v1", "app-v2"])
+def test_either_name_of_a_renamed_program_picks_both(box, name):
+    save(box, "perf.data.old", {"app-v1": SLOW, "other": {"idle": 50}})
+    save(box, "perf.data", {"app-v2": FAST, "other": {"idle": 50}})
+    assert [line[1:4] for line in changes(box, "-d", name)] == [("parse", 600, 100), ("render", 400, 400)]
+
+
 def test_a_copy_is_matched_by_its_build_id(box):
     save(box, "perf.data.old", {"one": {"parse": 50, "render": 0}}, build="same")
     save(box, "perf.data", {"two": {"parse": 0, "render": 90}}, build="same")

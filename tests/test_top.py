@@ -105,10 +105,10 @@ class Stream:
         os.mkfifo(box / "fifo")
         self.file = open(box / "fifo", "r+b", buffering=0)
 
-    def send(self, ip, count=100):
-        for _ in range(count):
+    def send(self, ip, count=100, spread=1, **fields):
+        for number in range(count):
             self.time += 1
-            self.recording.sample(self.time, ip)
+            self.recording.sample(self.time, ip + number % spread, **fields)
         self.recording.round()
         self.recording.round()
         data = self.recording.pipe()
@@ -149,7 +149,7 @@ def test_filters(box, arguments, names):
 
 def test_children_only_when_asked_for(box):
     assert shares(last_screen(box, "-E", "2", "--children", fields=USUAL | CHAIN)) == {"main": 100, "parse": 40}
-    assert shares(last_screen(box, "-E", "2", "--children", fields=USUAL | CHAIN)) == {"parse": 40, "render": 25}
+    assert shares(last_screen(box, "-E", "2", fields=USUAL | CHAIN)) == {"parse": 40, "render": 25}
 
 
 def test_lost_samples_are_counted(box):
@@ -174,6 +174,17 @@ def test_counts_fade(box, stream):
     stream.send(RENDER)
     found = shares(top.showing("parse", "render"))
     assert 0 < found["parse"] < 47 and found["parse"] + found["render"] == pytest.approx(100, abs=0.02)
+
+
+def test_fading_favours_no_function(box, stream):
+    """Though one has all its events at one address, and the other two at each."""
+    stream.send(PARSE, 250, period=1)
+    stream.send(RENDER, 250, spread=125, period=1)
+    top = Watch(box, "-i", "fifo", *NAMES)
+    top.showing("parse", "render")
+    eventually(lambda: len(top.screens()) > 3)
+    found = shares(top.screens()[2])
+    assert found["render"] == pytest.approx(50, abs=6) and sum(found.values()) == pytest.approx(100, abs=0.02)
 
 
 def test_zero_forgets(box, stream):

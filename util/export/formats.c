@@ -93,7 +93,7 @@ static int export_view(const struct export_options *options, const struct profil
 	histogram_build(&histogram, profile, view);
 	flame_add(&flame, &(struct flame_source){&histogram});
 	flame_finish(&flame);
-	if (!histogram.lines.count || !flame.nodes.at[FLAME_ROOT].total[0])
+	if (!flame.nodes.at[FLAME_ROOT].total[0])
 		return error("no sample of %s passes the filters, so nothing was written",
 			     reader_name(profile->replay->reader));
 	if (format_save(format,

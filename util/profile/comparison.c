@@ -124,6 +124,8 @@ static void pair_files(file_table files[SIDES])
 /* Code that is known only by its address can be matched within one build, and is summed otherwise. */
 static void settle_labels(struct comparison *comparison, int side, const file_table *files)
 {
+	const struct profile *profile = comparison->profiles[side];
+
 	for (size_t i = 0; i < comparison->labels[side].count; i++) {
 		struct label *label = &comparison->labels[side].at[i];
 		const struct file *file = table_find(files, label->file);
@@ -131,6 +133,9 @@ static void settle_labels(struct comparison *comparison, int side, const file_ta
 
 		label->file = arena_strdup(&comparison->arena,
 					   side == BEFORE && file->partner ? file->partner->key : file->key);
+		if (file->partner)
+			profile->sites.table.at[i].admitted |= filter_admits_code(
+				&profile->replay->filter, file->partner->dso, label->site->key.symbol);
 		if (symbol && symbol->unnamed)
 			label->name = comparison->exact_names[side].at[i] =
 				file->partner && !same_build(file, file->partner) ?
@@ -233,21 +238,31 @@ static void compare_event(struct comparison *comparison, const struct view *befo
 	vec_push(&comparison->events, event);
 }
 
-/* The part of a title that says what is counted: "cycles:pp" gives "cycles". */
-static size_t counted_length(const char *title)
+/* Drops the modifiers that say how an event is sampled, not what is counted: "cycles:uP" gives "cycles:u". */
+static char *what_is_counted(const char *title)
 {
-	const char *colon = strrchr(title, ':');
+	char *counted = string_copy(title), *colon = strrchr(counted, ':'), *end = colon;
 
-	return colon && !colon[1 + strspn(colon + 1, "pP")] ? (size_t)(colon - title) : strlen(title);
+	if (!colon || colon[1 + strspn(colon + 1, "ukhIGHpPSDW")])
+		return counted;
+	for (const char *letter = colon + 1; *letter; letter++)
+		if (!strchr("pPSDW", *letter))
+			*++end = *letter;
+	end[end > colon] = '\0';
+	return counted;
 }
 
 static const struct view *counterpart(const struct profile *before, const struct view *view,
 				      const struct profile *after)
 {
-	vec_each (other, &after->views)
-		if (counted_length(view->title) == counted_length(other->title) &&
-		    !strncmp(view->title, other->title, counted_length(view->title)))
+	AUTO_FREE char *counted = what_is_counted(view->title);
+
+	vec_each (other, &after->views) {
+		AUTO_FREE char *other_counted = what_is_counted(other->title);
+
+		if (string_equal(counted, other_counted))
 			return other;
+	}
 	return before->views.count == 1 && after->views.count == 1 && view->counts_time &&
 			       after->views.at->counts_time ?
 		       after->views.at :

@@ -26,7 +26,10 @@ struct comparison {
 	struct arena arena;
 };
 
-/* The profiles must have been built with the same options. Release it even after a failure. */
+/*
+ * The profiles must have been built with the same options. A file that passes their filter lets its counterpart's
+ * sites pass too. Release it even after a failure.
+ */
 int comparison_build(struct comparison *comparison, const struct profile *before, const struct profile *after);
 void comparison_release(struct comparison *comparison);
 

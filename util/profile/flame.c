@@ -75,8 +75,7 @@ static u32 add_call(struct flame *flame, const struct flame_source *source, u32 
 	if (place->key.parent == NO_STACK)
 		return place->key.item % histogram->view->members ? NO_CALL : FLAME_ROOT;
 
-	const struct call *call = &histogram->calls.at[id];
-	const struct entry *entry = &histogram->entries.at[call->entry];
+	const struct entry *entry = &histogram->entries.at[histogram->calls.at[id].entry];
 	u32 parent = flame->node_of_call.at[place->key.parent];
 
 	if (parent == NO_CALL)
@@ -84,12 +83,19 @@ static u32 add_call(struct flame *flame, const struct flame_source *source, u32 
 	if (parent == FLAME_ROOT && flame->with_threads)
 		parent = thread_node(flame, parent,
 				     threads_comm(entry->subject.threads, entry->subject.circumstance->comm));
+	return node_for(flame, parent, site_label(flame, source, place->key.item));
+}
 
-	u32 node = node_for(flame, parent, site_label(flame, source, place->key.item));
+static void add_row(struct flame *flame, const struct flame_source *source, u32 row)
+{
+	const struct histogram *histogram = source->histogram;
+	u32 call = histogram->call_of_row.at[row];
 
-	if (call->self.samples && entry->admitted && (!source->admits || source->admits(source->context, entry)))
-		flame->nodes.at[node].self[source->side] += call->self.period;
-	return node;
+	if (histogram_admits_row(histogram, row) && flame->node_of_call.at[call] != NO_CALL &&
+	    (!source->admits ||
+	     source->admits(source->context, &histogram->entries.at[histogram->calls.at[call].entry])))
+		flame->nodes.at[flame->node_of_call.at[call]].self[source->side] +=
+			histogram->profile->tally.rows.at[row].weight.period;
 }
 
 void flame_add(struct flame *flame, const struct flame_source *source)
@@ -99,6 +105,8 @@ void flame_add(struct flame *flame, const struct flame_source *source)
 	vec_grow_zeroed(&flame->label_of_site, source->histogram->profile->sites.table.count);
 	for (u32 call = 0; call < source->histogram->calls.count; call++)
 		vec_push(&flame->node_of_call, add_call(flame, source, call));
+	for (u32 row = 0; row < source->histogram->call_of_row.count; row++)
+		add_row(flame, source, row);
 }
 
 static int by_name(const void *a, const void *b, void *context)

@@ -60,10 +60,13 @@ static inline u64 entry_weight(const struct entry *entry, enum column_kind kind,
 #define each_call_of(id, entry, calls) \
 	for (u32 id = (entry)->first_call; (id) != NO_CALL; (id) = (calls)[id].next_of_entry)
 
-/* Whether the row's samples are in the view and pass the filters. */
+/* Whether the row's samples are in the view and pass the filters. Inlined code passes if what holds it does. */
 static inline bool histogram_admits_row(const struct histogram *histogram, u32 row)
 {
-	u32 call = histogram->call_of_row.at[row];
+	const struct profile *profile = histogram->profile;
+	bool admitted = false;
 
-	return call != NO_CALL && histogram->entries.at[histogram->calls.at[call].entry].admitted;
+	each_site_of (site, &profile->sites, profile->tally.rows.at[row].key.frame)
+		admitted |= profile->sites.table.at[*site].admitted;
+	return admitted && histogram->call_of_row.at[row] != NO_CALL;
 }

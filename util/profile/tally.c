@@ -92,33 +92,43 @@ static u32 copy_stack(struct tally *tally, const struct tally *other, u32 stack,
 	return stack == NO_STACK ? NO_STACK : copies->at[stack] - 1;
 }
 
-static struct weight weight_scaled(struct weight weight, double share)
+/*
+ * Keeps whole samples, rounding up or down by chance. So no kind of row is favoured however small its weight, and
+ * rows die out.
+ */
+static struct weight weight_thinned(struct weight weight, double share)
 {
-	return (struct weight){(u64)((double)weight.period * share), (u64)((double)weight.samples * share)};
+	u64 samples = (u64)((double)weight.samples * share + drand48());
+
+	if (samples >= weight.samples)
+		return weight;
+	return (struct weight){(u64)((double)weight.period / (double)weight.samples * (double)samples), samples};
 }
 
 void tally_merge(struct tally *tally, const struct tally *other, double share)
 {
-	enum { FADED = 32 };
 	AUTO_VEC u32_vec copies = {0};
+	AUTO_VEC VEC(struct weight) rowless = {0}; /* by event: what the filter left out */
 
 	vec_grow_zeroed(&copies, other->stacks.nodes.count);
 	vec_grow_zeroed(&tally->totals, other->totals.count);
-	for (size_t event = 0; event < other->totals.count; event++)
-		weight_add(&tally->totals.at[event], weight_scaled(other->totals.at[event], share));
+	vec_append(&rowless, other->totals.at, other->totals.count);
 	vec_each (row, &other->rows) {
 		struct circumstance circumstance = other->circumstances.at[row->key.circumstance].key;
-		struct weight weight = weight_scaled(row->weight, share), total = other->totals.at[circumstance.event];
+		struct weight weight = weight_thinned(row->weight, share);
 
-		if (share < 1 && (total.samples < 2 || weight.period <= total.period / total.samples / FADED))
+		rowless.at[circumstance.event] = weight_less(rowless.at[circumstance.event], row->weight);
+		if (!weight.samples)
 			continue;
-		weight.samples = MAX(weight.samples, 1);
 
 		u32 id = circumstance_id(tally, circumstance),
 		    stack = copy_stack(tally, other, row->key.stack, &copies);
 
 		weight_add(&table_get(&tally->rows, {id, row->key.frame, row->key.other_frame, stack})->weight, weight);
+		weight_add(&tally->totals.at[circumstance.event], weight);
 	}
+	for (size_t event = 0; event < rowless.count; event++)
+		weight_add(&tally->totals.at[event], weight_thinned(rowless.at[event], share));
 }
 
 void tally_replay(struct tally *tally, struct replay *replay)

@@ -75,7 +75,7 @@ struct tally {
 };
 
 void tally_add(struct tally *tally, struct replay *replay, const struct replay_item *item);
-/* Adds `share` of another tally's weights. Rows that fade to a small part of one sample are dropped. */
+/* Adds `share` of another tally's samples. */
 void tally_merge(struct tally *tally, const struct tally *other, double share);
 /* Counts all the replay's samples. */
 void tally_replay(struct tally *tally, struct replay *replay);
