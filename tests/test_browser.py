@@ -111,6 +111,7 @@ def test_stdio_and_dumb_terminals_get_text(box, terminal):
 
 
 def test_unknown_terminal_type(box, terminal):
+    box.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # ncurses keeps a block when it fails
     perfdata.workload(box).save(box)
     terminal("report", *NAMES, env={"TERM": "nonesuch"}, size=(160, 24)).ends(1).shows("nonesuch.*--stdio")
 
