@@ -50,3 +50,10 @@ void any_table_remove(struct any_table *table, struct table_shape shape, void *i
 	}
 	table->count--;
 }
+
+void any_table_reserve(struct any_table *table, struct table_shape shape, size_t count)
+{
+	table->at = vec_storage(table->at, &table->capacity, count, shape.item_size);
+	while (table->index.mask < count)
+		hash_index_grow(&table->index);
+}

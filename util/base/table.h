@@ -112,6 +112,7 @@ ALWAYS_INLINE __attribute__((returns_nonnull)) void *any_table_get(struct any_ta
 	return table->at + (slot->id_plus_one - 1) * shape.item_size;
 }
 
+void any_table_reserve(struct any_table *table, struct table_shape shape, size_t count);
 void any_table_remove(struct any_table *table, struct table_shape shape, void *item);
 
 #define table_shape_of(table) ((struct table_shape){vec_item_size(table), sizeof(__typeof__((table)->at->key))})
@@ -125,6 +126,8 @@ void any_table_remove(struct any_table *table, struct table_shape shape, void *i
 #define table_get(table, ...)                                                                         \
 	((__typeof__(&*(table)->at))any_table_get((struct any_table *)(table), table_shape_of(table), \
 						  table_key(table, __VA_ARGS__)))
+/* Makes room for about this many, which saves growing step by step. */
+#define table_reserve(table, count) any_table_reserve((struct any_table *)(table), table_shape_of(table), count)
 /* The last item takes the removed one's place, and id. */
 #define table_remove(table, item) any_table_remove((struct any_table *)(table), table_shape_of(table), item)
 #define table_id(table, item) ((u32)((item) - (table)->at))

@@ -188,11 +188,12 @@ void flame_view_run(struct browser *browser, const struct site *start)
 {
 	struct flame_view view = {browser, {.with_threads = browser_has_column(browser, "comm")}};
 	struct feed *feed = browser->screen.feed;
+	bool is_zoomed = browser->zoom.on_thread || browser->zoom.on_dso || browser->zoom.on_kernel;
 	bool was_frozen = feed && feed->frozen;
 	u64 generation = browser->generation;
 
-	flame_add(&view.flame,
-		  &(struct flame_source){&browser->histogram, .admits = browser_admits, .context = browser});
+	flame_add(&view.flame, &(struct flame_source){&browser->histogram, .admits = is_zoomed ? browser_admits : NULL,
+						      .context = browser});
 	flame_finish(&view.flame);
 	if (feed)
 		feed->frozen = true;

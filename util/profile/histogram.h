@@ -64,9 +64,12 @@ static inline u64 entry_weight(const struct entry *entry, enum column_kind kind,
 static inline bool histogram_admits_row(const struct histogram *histogram, u32 row)
 {
 	const struct profile *profile = histogram->profile;
-	bool admitted = false;
+	bool in_view = histogram->call_of_row.at[row] != NO_CALL;
 
+	if (!in_view || !filter_has_frames(&profile->replay->filter))
+		return in_view;
 	each_site_of (site, &profile->sites, profile->tally.rows.at[row].key.frame)
-		admitted |= profile->sites.table.at[*site].admitted;
-	return admitted && histogram->call_of_row.at[row] != NO_CALL;
+		if (profile->sites.table.at[*site].admitted)
+			return true;
+	return false;
 }

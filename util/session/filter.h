@@ -35,5 +35,5 @@ bool filter_admits_code(const struct filter *filter, const struct dso *dso, stru
 
 static inline bool filter_has_frames(const struct filter *filter)
 {
-	return filter->dsos.count || filter->symbols.count;
+	return filter->dsos.count || filter->symbols.count || filter->hide_kernel || filter->hide_user;
 }
