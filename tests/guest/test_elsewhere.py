@@ -18,10 +18,10 @@ def text_address(box):
 
 @pytest.fixture(scope="module")
 def first_boot(machine, tmp_path_factory):
-    """A recording with its cache and kallsyms, in a folder of the host, and what it showed when it was new."""
+    """A nameless recording with its cache and kallsyms, in a folder of the host, and what it showed when new."""
     box, folder = GuestBox(machine), tmp_path_factory.mktemp("first-boot")
     box.run("insmod", HOT_MOD)
-    box.record("sh", "-c", "digest sha512-generic sha256-generic; spin hot")
+    box.record("--no-symbols", "sh", "-c", "digest sha512-generic sha256-generic; spin hot")
     box.shell("cat /proc/kallsyms >kallsyms; rmmod hot_mod")
     box.fetch(folder, "perf.data", "home", "kallsyms")
     return SimpleNamespace(folder=folder, text=text_address(box), counts=box.counts(KEYS))
@@ -113,3 +113,12 @@ def test_other_kernel_with_a_copy_of_kallsyms(host, first_boot):
     given = "--kallsyms", first_boot.folder / "kallsyms"
     assert of(host.counts(KEYS, *given), KERNEL) == of(first_boot.counts, KERNEL)
     assert_loops_named(host, *given)
+
+
+def test_other_kernel_with_nothing_but_the_recording(guest, box):
+    guest.run("insmod", HOT_MOD)
+    guest.record("sh", "-c", "digest sha512-generic sha256-generic; spin hot")
+    guest.fetch(box.folder, "perf.data")
+    dsos = KERNEL, "[sha512_generic]", "[hot_mod]"
+    assert of(box.counts(KEYS), *dsos) == of(guest.counts(KEYS), *dsos)
+    assert_loops_named(box)

@@ -83,7 +83,8 @@ def test_kernel_is_named(guest, user, paranoid):
     guest.sysctl(perf_event_paranoid=paranoid, kptr_restrict=0)
     assert "sysctl" not in user.record(*["-a"] * (paranoid < 1), "spin", "hot").stderr
     assert_loops_named(user)
-    assert user.perf("report", "--stdio").stderr == ""
+    # With -a the recorder samples itself, in the guest's stripped libraries.
+    assert all("is stripped" in line for line in user.perf("report", "--stdio").stderr.splitlines())
 
 
 def assert_hidden_until_cured(box, follow_advice):
@@ -129,7 +130,7 @@ def test_recorder_says_that_addresses_are_hidden(guest, user):
 
 
 def test_user_reads_a_recording_of_root(guest, user, follow_advice):
-    guest.record("-o", user / "perf.data", "digest", "sha512-generic", "sha256-generic")
+    guest.record("--no-symbols", "-o", user / "perf.data", "digest", "sha512-generic", "sha256-generic")
     guest.run("chown", "user", user / "perf.data")
     right = set(guest.counts("symbol", "-i", user / "perf.data"))
     assert all(is_address(name) or name in right for name in user.counts("symbol"))

@@ -1,25 +1,48 @@
 #include "record/scribe.h"
 
+#include "base/file.h"
 #include "data/private.h"
 
 #include <sys/uio.h>
 
+static void write_sections(struct scribe *scribe, const struct dso *module)
+{
+	AUTO_BUFFER records = {0};
+	struct record_sink sink = scribe_sink(scribe, &records, scribe->transcriber.last_time);
+
+	if (!module->sections.count)
+		proc_records_for_sections(&sink, module->path, module->base, &module->identity.build_id);
+	scribe_take_made(scribe, &records);
+}
+
+/* One that was built outside the kernel's tree is apt to be unloaded as soon as its test is over. */
+static bool is_external_module(const struct dso *dso)
+{
+	if (dso->kind != DSO_MODULE || dso->short_name[0] != '[')
+		return false;
+
+	AUTO_FREE char *taint =
+		read_line("/sys/module/%.*s/taint", (int)strcspn(dso->short_name + 1, "]"), dso->short_name + 1);
+
+	return taint && strchr(taint, 'O');
+}
+
 static void keep(void *context, struct dso *dso)
 {
 	struct scribe *scribe = context;
+	const struct dsos *dsos = &scribe->session.dsos;
+	/* Its names are about to be read, from the list that the keeper is fetching. */
+	bool waits = scribe->setup.embeds && (dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE);
 
 	if (scribe->setup.keeper)
 		keeper_store(scribe->setup.keeper, dso);
-	/* Its names are about to be read, from the list that the keeper is fetching. */
-	if (scribe->setup.embeds && (dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE))
+	if (dso->kind == DSO_MODULE)
+		write_sections(scribe, dso);
+	for (size_t i = 0; waits && i < dsos->all.count; i++)
+		if (is_external_module(dsos->all.at[i]))
+			write_sections(scribe, dsos->all.at[i]);
+	if (waits)
 		keeper_wait(scribe->setup.keeper, dso);
-	if (dso->kind == DSO_MODULE && !dso->sections.count) {
-		AUTO_BUFFER records = {0};
-		struct record_sink sink = scribe_sink(scribe, &records, scribe->transcriber.last_time);
-
-		proc_records_for_sections(&sink, dso->path, dso->base, &dso->identity.build_id);
-		scribe_take_made(scribe, &records);
-	}
 }
 
 void scribe_init(struct scribe *scribe, const struct scribe_setup *setup)
