@@ -34,7 +34,7 @@ def labels(debug_root, kernel):
 def hashing(debug_root, machine, tmp_path_factory):
     """A recording without its cache, and what the guest made of it."""
     box, folder = GuestBox(machine), tmp_path_factory.mktemp("hashing")
-    box.record("-g", "digest", "sha512-generic", "sha256-generic")
+    box.record("--no-symbols", "-g", "digest", "sha512-generic", "sha256-generic")
     box.fetch(folder, "perf.data")
     (hottest, _), = box.counts("symbol", "-d", KERNEL).most_common(1)
     return SimpleNamespace(file=folder / "perf.data", kallsyms=Kallsyms(box), hottest=hottest)
