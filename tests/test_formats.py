@@ -203,7 +203,8 @@ def test_lines_and_inlined_frames(box):
     assert stacks.most_common(1)[0][0][-4:] == ("main", "work", "outer", "inner")
     assert sum(stacks.values()) == sum(sample.period for sample in box.samples())
     assert read_folded(export(box, "folded", "-S", "work")) == {
-        stack: period for stack, period in stacks.items() if "work" in stack[-3:]}
+        stack: period for stack, period in stacks.items()
+        if "work" in stack and stack[-1] in ("work", "outer", "inner")}
     assert not any("inner" in stack for stack in read_folded(export(box, "folded", "--no-inline")))
     assert {stack for _, _, stack in read_firefox(export(box, "firefox"))[1]} == set(stacks)
     path = export(box, "pprof")
