@@ -186,8 +186,8 @@ static int pack(struct packer *packer, struct replay *replay, const char *path, 
 	const struct tar_library *tar = packer->tar;
 	AUTO(destination_close) struct destination destination = {.fd = -1};
 
-	if (reader_reads_path(replay->reader, path))
-		return error("writing %s would replace the input; give -o another name", path);
+	if (reader_check_output(replay->reader, path))
+		return -1;
 	if (choose_compression(packer, path) || destination_open(&destination, path))
 		return -1;
 	replay_find_hits(replay);

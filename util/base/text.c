@@ -54,6 +54,12 @@ void buffer_add_printable(struct buffer *buffer, const char *string)
 	}
 }
 
+void buffer_mask_separator(struct buffer *buffer, size_t start, const char *separator, char stand_in)
+{
+	for (char *at = buffer_string(buffer) + start; separator && *separator && (at = strstr(at, separator)); at++)
+		*at = stand_in;
+}
+
 const char *arena_printable(struct arena *arena, const char *string)
 {
 	AUTO_BUFFER text = {0};

@@ -25,6 +25,8 @@ bool ends_with(const char *string, const char *suffix);
 size_t printable_length(const char *text);
 /* Adds valid UTF-8 without control characters: any other byte becomes \xNN. */
 void buffer_add_printable(struct buffer *buffer, const char *string);
+/* From `start` on, puts `stand_in` over the first byte of each `separator`, which may be NULL or empty. */
+void buffer_mask_separator(struct buffer *buffer, size_t start, const char *separator, char stand_in);
 /* `string` itself when it is printable already. */
 const char *arena_printable(struct arena *arena, const char *string);
 

@@ -470,7 +470,7 @@ const struct file_layout *reader_layout(const struct reader *reader)
 	return &reader->layout;
 }
 
-bool reader_reads_path(const struct reader *reader, const char *path)
+static bool reads_path(const struct reader *reader, const char *path)
 {
 	AUTO_FREE char *old = string_format("%s.old", path);
 	AUTO_FREE char *inside = string_format("%s/data", path);
@@ -485,6 +485,11 @@ bool reader_reads_path(const struct reader *reader, const char *path)
 			    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
 				return true;
 	return false;
+}
+
+int reader_check_output(const struct reader *reader, const char *path)
+{
+	return reads_path(reader, path) ? error("writing %s would replace the input; give -o another name", path) : 0;
 }
 
 bool reader_is_ours(const struct reader *reader)

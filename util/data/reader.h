@@ -21,8 +21,8 @@ void reader_free(struct reader *reader);
 
 struct recording *reader_recording(struct reader *reader);
 const struct file_layout *reader_layout(const struct reader *reader);
-/* Whether writing to `path` would replace what is being read. */
-bool reader_reads_path(const struct reader *reader, const char *path);
+/* An error if writing to `path` would replace what is being read. */
+int reader_check_output(const struct reader *reader, const char *path);
 /* Whether we wrote it, rather than upstream. */
 bool reader_is_ours(const struct reader *reader);
 /* For messages. */

@@ -66,8 +66,8 @@ static int read_side(const struct diff_options *options, int side, struct profil
 	}
 	if (!(profile->replay = replay_open(&input)))
 		return -1;
-	if (options->format && reader_reads_path(profile->replay->reader, options->output))
-		return error("writing %s would replace the input; give -o another name", options->output);
+	if (options->format && reader_check_output(profile->replay->reader, options->output))
+		return -1;
 
 	int status = profile_build(profile, &settings, profile->replay);
 

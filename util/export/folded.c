@@ -1,6 +1,8 @@
 /* One line for each stack: "command;outer;inner 12345". */
 #include "export/formats.h"
 
+#include "base/text.h"
+
 static void add_stacks(struct buffer *out, const struct flame *flame, u32 node, struct buffer *path)
 {
 	size_t above = path->size;
@@ -12,8 +14,7 @@ static void add_stacks(struct buffer *out, const struct flame *flame, u32 node, 
 	buffer_add_string(path, flame_label(flame, node)->name);
 	/* A command may be named "", which would leave the line starting with a separator. */
 	buffer_add_string(path, path->size ? "" : "[unnamed]");
-	for (char *at = buffer_string(path) + start; (at = strchr(at, ';'));)
-		*at = ':';
+	buffer_mask_separator(path, start, ";", ':');
 	if (flame->nodes.at[node].self[0]) {
 		buffer_add(out, path->at, path->size);
 		buffer_add_char(out, ' ');

@@ -121,8 +121,8 @@ int export_profile(const struct export_options *options)
 
 	if (!replay)
 		return -1;
-	if (reader_reads_path(replay->reader, options->output))
-		return error("writing %s would replace the input; give -o another name", options->output);
+	if (reader_check_output(replay->reader, options->output))
+		return -1;
 
 	AUTO(profile_release) struct profile profile;
 

@@ -175,8 +175,8 @@ static int rewrite(struct rewriter *rewriter)
 	struct transcriber_options stage = {settle_embedding(rewriter), options->build_ids != BUILD_IDS_AS_THEY_ARE,
 					    list_dso, rewriter};
 
-	if (reader_reads_path(rewriter->reader, options->output))
-		return error("writing %s would replace the input; give -o another name", options->output);
+	if (reader_check_output(rewriter->reader, options->output))
+		return -1;
 	if (destination_open(&rewriter->destination, options->output))
 		return -1;
 	copy_features(&rewriter->written, input);

@@ -211,9 +211,7 @@ static void print_row(struct buffer *text, const struct sheet *sheet, const char
 		size_t start = text->size;
 
 		buffer_add_string(text, cells ? cells[i] : "");
-		for (char *at = buffer_string(text) + start; separator && *separator && (at = strstr(at, separator));
-		     at++)
-			*at = '.';
+		buffer_mask_separator(text, start, separator, '.');
 		buffer_add_repeated(text, ' ', i >= sheet->numbers && i + 1 < sheet->widths.count ? room : 0);
 	}
 	buffer_add_char(text, '\n');

@@ -153,8 +153,7 @@ static void collect_paths(struct path_walk *walk, const struct graph_node *node)
 		size_t start = walk->text.size;
 
 		add_label(walk->printer, &walk->text, child->site);
-		for (char *at = buffer_string(&walk->text) + start; *walk->between == ';' && (at = strchr(at, ';'));)
-			*at = ':';
+		buffer_mask_separator(&walk->text, start, *walk->between == ';' ? ";" : NULL, ':');
 		collect_paths(walk, child);
 		if (child->self.samples && child->self.period >= walk->threshold)
 			vec_push(&walk->paths, {~child->self.period, child->self,

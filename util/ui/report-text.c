@@ -119,8 +119,7 @@ static ptrdiff_t add_cell(const struct table *table, const char *cell)
 	size_t start = text->size;
 
 	buffer_add_string(text, cell);
-	for (char *at = buffer_string(text) + start; separator && *separator && (at = strstr(at, separator)); at++)
-		*at = '.';
+	buffer_mask_separator(text, start, separator, '.');
 	return text_columns(cell);
 }
 
