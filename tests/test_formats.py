@@ -204,7 +204,7 @@ def test_lines_and_inlined_frames(box):
     assert sum(stacks.values()) == sum(sample.period for sample in box.samples())
     assert read_folded(export(box, "folded", "-S", "work")) == {
         stack: period for stack, period in stacks.items()
-        if "work" in stack and stack[-1] in ("work", "outer", "inner")}
+        if "work" in stack and stack[-1] in ("work", "outer", "inner", "atol")}
     assert not any("inner" in stack for stack in read_folded(export(box, "folded", "--no-inline")))
     assert {stack for _, _, stack in read_firefox(export(box, "firefox"))[1]} == set(stacks)
     path = export(box, "pprof")
