@@ -7,7 +7,7 @@
 typedef int command_main(char **argv);
 
 command_main cmd_annotate, cmd_buildid_list, cmd_evlist, cmd_export, cmd_inject, cmd_archive, cmd_buildid_cache,
-	cmd_help, cmd_record, cmd_report, cmd_script, cmd_version, cmd_diff, cmd_top;
+	cmd_help, cmd_record, cmd_report, cmd_script, cmd_version, cmd_diff, cmd_top, cmd_list, cmd_probe, cmd_stat;
 
 struct command {
 	const char *name;

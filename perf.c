@@ -20,6 +20,9 @@ PAGE(buildid_cache_page, "buildid-cache");
 PAGE(export_page, "export");
 PAGE(inject_page, "inject");
 PAGE(evlist_page, "evlist");
+PAGE(list_page, "list");
+PAGE(probe_page, "probe");
+PAGE(stat_page, "stat");
 PAGE(help_page, "help");
 PAGE(record_page, "record");
 PAGE(report_page, "report");
@@ -31,8 +34,11 @@ const struct command commands[] = {
 	{"report", cmd_report, "Show where the samples of a recording fell", report_page},
 	{"annotate", cmd_annotate, "Show a function's source and instructions, with their samples", annotate_page},
 	{"top", cmd_top, "Show where the machine spends its time, live", top_page},
+	{"stat", cmd_stat, "Count the events of a command, process or machine", stat_page},
 	{"diff", cmd_diff, "Show what got faster or slower between two recordings", diff_page},
 	{"script", cmd_script, "Print every sample of a recording", script_page},
+	{"list", cmd_list, "List the events that this machine has", list_page},
+	{"probe", cmd_probe, "Make an event of a function, a line or a marker", probe_page},
 	{"export", cmd_export, "Write a recording as a page, a flame graph or a file that stands alone", export_page},
 	{"inject", cmd_inject, "Add build-ids, names or call chains to a recording or stream", inject_page},
 	{"archive", cmd_archive, "Pack or unpack the files that a recording needs", archive_page},

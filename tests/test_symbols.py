@@ -165,7 +165,8 @@ def test_the_vdso(box, flags):
     names = [name for dso, name in box.counts("dso,sym") if dso.startswith("[vdso")]
     # The kernel strips it, so a function that the entry point calls has only an offset.
     assert names and all(re.search(r"clock_gettime|vsyscall|^\[vdso\w*\]\+0x", name) for name in names), names
-    assert warnings(box) == ""
+    # A stray sample in a stripped C library earns a warning of its own.
+    assert "vdso" not in warnings(box)
 
 
 def test_variables_are_named(box):

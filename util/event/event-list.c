@@ -149,6 +149,7 @@ int event_list_parse(struct event_list *list, const char *text)
 {
 	AUTO_VEC string_vec items = {0};
 
+	list->last_added = list->specs.count;
 	split_list(&list->arena, text, &items);
 	vec_each (item, &items)
 		if (parse_item(list, *item))
@@ -182,4 +183,23 @@ void event_list_release(struct event_list *list)
 int event_list_add_option(const struct option *option, const char *argument, bool negated)
 {
 	return negated ? option_accept(option, argument, negated) : event_list_parse(option->value, argument);
+}
+
+int event_list_set_filter(const struct option *option, const char *argument, bool negated)
+{
+	struct event_list *list = option->value;
+	bool applies = false;
+
+	if (negated)
+		return option_accept(option, argument, negated);
+	for (size_t i = list->last_added; i < list->specs.count; i++) {
+		struct event_spec *spec = &list->specs.at[i];
+
+		if (spec->attr.type != PERF_TYPE_TRACEPOINT)
+			continue;
+		spec->filter =
+			spec->filter ? arena_format(&list->arena, "(%s) && (%s)", spec->filter, argument) : argument;
+		applies = true;
+	}
+	return applies ? 0 : option_error(option, "must follow an -e that names a tracepoint or a probe");
 }

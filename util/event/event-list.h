@@ -12,7 +12,14 @@ struct event_spec {
 	const char *group_name;
 	const char *cgroup;
 	const int_vec *cpus; /* where it exists, or NULL for everywhere */
-	bool chose_levels;   /* :u, :k or :h, which are never changed to get permission */
+	const char *filter;  /* of a tracepoint, for the kernel */
+	const char *unit;    /* of its count once that is multiplied by `scale`; or NULL */
+	double scale;	     /* 0 for 1 */
+	/* Its own period=, freq=, call-graph= and stack-size= terms, which win over the command's options. */
+	u64 period, frequency;
+	const char *call_graph; /* as --call-graph takes it, or "no" */
+	bool whole_machine;	/* its PMU belongs to no core, so it cannot follow a task */
+	bool chose_levels;	/* :u, :k or :h, which are never changed to get permission */
 	bool chose_guests;
 	bool most_precise;
 	bool reads_group;
@@ -24,6 +31,7 @@ struct event_list {
 	core_pmu_vec hybrid;
 	bool knows_pmus;
 	size_t with_cgroup; /* how many specs -G has been applied to */
+	size_t last_added;  /* the first spec of the last -e, from which on --filter applies */
 	struct arena arena;
 };
 
@@ -33,5 +41,5 @@ int event_list_parse(struct event_list *list, const char *text);
 int event_list_set_cgroups(struct event_list *list, const char *names);
 void event_list_release(struct event_list *list);
 
-/* Takes a struct event_list. */
-option_setter event_list_add_option;
+/* These take a struct event_list. */
+option_setter event_list_add_option, event_list_set_filter;

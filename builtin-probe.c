@@ -1,0 +1,6 @@
+#include "builtin.h"
+
+int cmd_probe(UNUSED char **argv)
+{
+	return command_unknown("probe");
+}

@@ -1,0 +1,16 @@
+/* This kernel's tracepoints, through libtracefs. $TRACEFS_PATH stands in for tracefs, as it does upstream. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Call one of these before any of libtracefs, which would otherwise mount tracefs and leave it mounted. They give
+ * its folder, or NULL if it cannot be read; the second then says why.
+ */
+const char *tracefs_folder(void);
+const char *tracefs_folder_needed(void);
+
+/* Appends the names that match the two shell patterns, sorted. None without tracefs. */
+void tracepoint_names(struct arena *arena, const char *systems, const char *events, string_vec *names);
+/* The contents of a file of that tracepoint, such as "id" or "format", for the caller to free; or NULL. */
+char *tracepoint_file(const char *name, const char *file);
