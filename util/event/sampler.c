@@ -2,26 +2,16 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "event/opening.h"
 #include "event/refusal.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 #define TRACKING_RING_SIZE (512 * KIB)
 #define SMALLEST_RING (16 * KIB)
 
 enum { SPARE_DESCRIPTORS = 64 };
-
-static void raise_soft_limit(__rlimit_resource_t resource)
-{
-	struct rlimit limit;
-
-	if (getrlimit(resource, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(resource, &limit);
-	}
-}
 
 static int refuse(const struct sampler *sampler, const char *name, const struct perf_event_attr *attr, pid_t tid)
 {
@@ -129,51 +119,19 @@ static int add_counter(struct sampler *sampler, int fd, struct event *event, con
 	return 0;
 }
 
-static void exclude_kernel(struct sampler *sampler, struct event *event)
-{
-	bool has_modifiers = strpbrk(event->name, ":/");
-	AUTO_FREE char *name = string_format("%s%su", event->name, has_modifiers ? "" : ":");
-
-	event->attr.exclude_kernel = event->attr.exclude_hv = sampler->kernel_denied = true;
-	sampling_limit_chains(&event->attr);
-	recording_name_event(sampler->recording, event, name);
-}
-
-struct place {
-	pid_t task; /* a thread, a cgroup's descriptor, or -1 */
-	int cpu, group_fd;
-	unsigned long flags;
-};
-
-static int open_at(const struct perf_event_attr *attr, const struct place *place)
-{
-	return perf_event_open(attr, place->task, place->cpu, place->group_fd, place->flags);
-}
-
-/* An event's first open settles whatever the user left open: precision, guests, and the kernel. */
 static int open_first(struct sampler *sampler, const struct event_spec *spec, struct event *event,
 		      const struct place *place)
 {
-	struct perf_event_attr *attr = &event->attr;
-	int fd;
+	bool wanted_kernel = !event->attr.exclude_kernel;
+	int fd = open_settling(spec, &event->attr, place), cause = errno;
 
-	while ((fd = open_at(attr, place)) < 0) {
-		bool denied = errno == EACCES || errno == EPERM, unsupported = errno == EINVAL || errno == EOPNOTSUPP;
+	if (wanted_kernel && event->attr.exclude_kernel) {
+		AUTO_FREE char *name = user_only_name(event->name);
 
-		if (denied && !attr->exclude_kernel && !attr->exclude_user && !spec->chose_levels &&
-		    !sampler->target->system_wide) {
-			exclude_kernel(sampler, event);
-		} else if (spec->most_precise && attr->precise_ip && errno != ESRCH) {
-			attr->precise_ip--;
-		} else if (unsupported && attr->exclude_guest && !spec->chose_guests) {
-			attr->exclude_guest = false;
-			attr->precise_ip = spec->attr.precise_ip;
-		} else if (unsupported && attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
-			attr->inherit = false; /* allowed from Linux 6.12 */
-		} else {
-			break;
-		}
+		sampler->kernel_denied = true;
+		recording_name_event(sampler->recording, event, name);
 	}
+	errno = cause;
 	return fd;
 }
 
@@ -193,7 +151,7 @@ static int open_group_at(struct sampler *sampler, const struct event_spec *specs
 		if (fd < 0)
 			return may_pass_over(sampler) ?
 				       0 :
-				       refuse(sampler, specs[i].name, &events[i]->attr, place.flags ? -1 : place.task);
+				       refuse(sampler, specs[i].name, &events[i]->attr, place_thread(&place));
 		if (add_counter(sampler, fd, events[i], ring))
 			return -1;
 		if (i == 0)

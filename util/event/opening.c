@@ -1,0 +1,48 @@
+#include "event/opening.h"
+
+#include "event/ring.h"
+
+int open_at(const struct perf_event_attr *attr, const struct place *place)
+{
+	return perf_event_open(attr, place->task, place->cpu, place->group_fd, place->flags);
+}
+
+int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, const struct place *place)
+{
+	int fd;
+
+	while ((fd = open_at(attr, place)) < 0) {
+		bool denied = errno == EACCES || errno == EPERM, unsupported = errno == EINVAL || errno == EOPNOTSUPP;
+
+		if (denied && !attr->exclude_kernel && !attr->exclude_user && !spec->chose_levels &&
+		    place_thread(place) >= 0) {
+			attr->exclude_kernel = attr->exclude_hv = true;
+			attr->exclude_callchain_kernel = !!(attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+		} else if (spec->most_precise && attr->precise_ip && errno != ESRCH) {
+			attr->precise_ip--;
+		} else if (unsupported && attr->exclude_guest && !spec->chose_guests) {
+			attr->exclude_guest = false;
+			attr->precise_ip = spec->attr.precise_ip;
+		} else if (unsupported && attr->inherit && attr->sample_type & PERF_SAMPLE_READ) {
+			attr->inherit = false; /* allowed from Linux 6.12 */
+		} else {
+			break;
+		}
+	}
+	return fd;
+}
+
+char *user_only_name(const char *name)
+{
+	return string_format("%s%su", name, strpbrk(name, ":/") ? "" : ":");
+}
+
+void raise_soft_limit(__rlimit_resource_t resource)
+{
+	struct rlimit limit;
+
+	if (getrlimit(resource, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(resource, &limit);
+	}
+}

@@ -1,0 +1,26 @@
+/* Opening an event, as sampling and counting both do it. Failures set errno and print nothing. */
+#pragma once
+
+#include "event/event-list.h"
+
+#include <sys/resource.h>
+
+struct place {
+	pid_t task; /* a thread, a cgroup's descriptor, or -1 */
+	int cpu, group_fd;
+	unsigned long flags;
+};
+
+/* -1 for a whole CPU, or a cgroup's part of one. */
+static inline pid_t place_thread(const struct place *place)
+{
+	return place->flags & PERF_FLAG_PID_CGROUP ? -1 : place->task;
+}
+
+int open_at(const struct perf_event_attr *attr, const struct place *place);
+/* An event's first open settles in `attr` whatever the user left open: precision, guests, and the kernel. */
+int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, const struct place *place);
+/* The name of an event that had to leave the kernel out, for the caller to free. */
+char *user_only_name(const char *name);
+
+void raise_soft_limit(__rlimit_resource_t resource);
