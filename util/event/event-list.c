@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "data/event-names.h"
+#include "event/tracepoints.h"
 
 #define MODIFIERS "ukhIGHpPSDe"
 
@@ -45,32 +46,76 @@ static int apply_modifiers(struct event_spec *spec, const char *modifiers)
 	return 0;
 }
 
-static int unknown_event(const char *text, const char *base)
+static int unknown_event(const char *text, const char *suggestion)
 {
-	const char *suggestion = event_name_suggestion(base);
-
 	if (suggestion)
-		return error("there is no event '%s'; did you mean '%s'?", base, suggestion);
-	return error("there is no event '%s'; -e takes hardware, cache, software and raw (rNNN) events: see 'perf help "
-		     "record'",
-		     text);
+		return error("there is no event '%s'; did you mean '%s'?", text, suggestion);
+	return error("there is no event '%s'; 'perf list' shows those of this machine", text);
+}
+
+static int add_event(struct event_list *list, struct event_spec spec, const char *modifiers, spec_vec *group)
+{
+	if (*modifiers)
+		spec.name = arena_format(&list->arena, "%s:%s", spec.name, modifiers);
+	if (apply_modifiers(&spec, modifiers))
+		return -1;
+	vec_push(group, spec);
+	return 0;
+}
+
+static const char *nearest_tracepoint(struct arena *arena, const char *name)
+{
+	AUTO_VEC string_vec names = {0};
+	const char *nearest = NULL;
+	size_t least = 4;
+
+	tracepoint_names(arena, "*", "*", &names);
+	vec_each (known, &names) {
+		size_t distance =
+			string_equal(strchr(*known, ':'), strchr(name, ':')) ? 0 : edit_distance(name, *known);
+
+		if (distance < least) {
+			least = distance;
+			nearest = *known;
+		}
+	}
+	return nearest;
+}
+
+static int add_tracepoints(struct event_list *list, const char *systems, const char *events, const char *modifiers,
+			   spec_vec *group)
+{
+	const char *pattern = arena_format(&list->arena, "%s:%s", systems, events);
+	AUTO_VEC string_vec names = {0};
+
+	if (!tracefs_folder_needed())
+		return -1;
+	tracepoint_names(&list->arena, systems, events, &names);
+	vec_each (name, &names) {
+		AUTO_FREE char *id = tracepoint_file(*name, "id");
+		struct event_spec spec = {.name = *name, .attr.type = PERF_TYPE_TRACEPOINT};
+
+		if (!id)
+			return error_errno("cannot read the id of the tracepoint '%s' without sudo", *name);
+		spec.attr.config = strtoull(id, NULL, 10);
+		if (add_event(list, spec, modifiers, group))
+			return -1;
+	}
+	return names.count ? 0 : unknown_event(pattern, nearest_tracepoint(&list->arena, pattern));
 }
 
 static int parse_event(struct event_list *list, const char *text, const char *group_modifiers, spec_vec *group)
 {
-	size_t base_length = strcspn(text, ":");
-	const char *base = arena_copy(&list->arena, text, base_length);
-	const char *own_modifiers = text + base_length + (text[base_length] == ':');
-	struct event_spec spec = {.name = text};
+	char *rest = arena_strdup(&list->arena, text);
+	struct event_spec spec = {.name = strsep(&rest, ":")};
+	bool generic = event_name_to_attr(spec.name, &spec.attr);
+	const char *events = !generic && rest && rest[strspn(rest, MODIFIERS)] ? strsep(&rest, ":") : NULL;
+	const char *modifiers = arena_format(&list->arena, "%s%s", rest ? rest : "", group_modifiers);
 
-	if (!event_name_to_attr(base, &spec.attr))
-		return unknown_event(text, base);
-	if (*group_modifiers)
-		spec.name = arena_format(&list->arena, "%s:%s%s", base, own_modifiers, group_modifiers);
-	if (apply_modifiers(&spec, arena_format(&list->arena, "%s%s", own_modifiers, group_modifiers)))
-		return -1;
-	vec_push(group, spec);
-	return 0;
+	if (events)
+		return add_tracepoints(list, spec.name, events, modifiers, group);
+	return generic ? add_event(list, spec, modifiers, group) :
+			 unknown_event(spec.name, event_name_suggestion(spec.name));
 }
 
 static bool counts_on_cores(const struct event_spec *spec)
