@@ -181,6 +181,12 @@ static int parse_item(struct event_list *list, const char *text)
 	if (!group.count)
 		return error("cannot make sense of the event group '%s'; write it as {event,event} or {event,event}:u",
 			     text);
+	if (!open && group.count > 1) {
+		vec_each (spec, &group)
+			spec->group_size = 1;
+		add_group(list, &group);
+		return 0;
+	}
 	group.at[0].group_size = (u32)group.count;
 	group.at[0].group_name = open > text ? arena_copy(&list->arena, text, (size_t)(open - text)) : NULL;
 	/* The kernel allows these on a leader only. */
