@@ -1,18 +1,7 @@
 /* Printable text inside other languages. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/json.h"
 
-/* With its quotes. */
-void json_add_string(struct buffer *out, const char *text);
 void xml_add_text(struct buffer *out, const char *text);
 void base64_add(struct buffer *out, const void *bytes, size_t size);
-
-/* JSON is written with a comma after every item; this puts `ending` in the place of the last one. */
-void json_close(struct buffer *out, const char *ending);
-
-static inline void json_add_number(struct buffer *out, u64 number)
-{
-	buffer_add_decimal(out, number, 0, ' ');
-	buffer_add_char(out, ',');
-}
