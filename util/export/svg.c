@@ -2,7 +2,7 @@
  * hidden. */
 #include "export/formats.h"
 
-#include "export/escape.h"
+#include "base/escape.h"
 #include "ui/short-name.h"
 
 #include <math.h>
