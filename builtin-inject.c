@@ -18,6 +18,8 @@ int cmd_inject(char **argv)
 		OPTION_FLAG(0, "symbols", &symbols, "add the names of the functions that are hit"),
 		OPTION_FLAG('j', "jit", &jit, "add those of generated code alone"),
 		OPTION_FLAG(0, "unwind", &options.unwinds, "turn stack copies into call chains"),
+		OPTION_FLAG(0, "names", &options.names_numbers,
+			    "add the names of the users and system calls in tracepoints"),
 		COMPRESSION_OPTION(&options.compression_level),
 		SYMBOL_FILE_OPTIONS(&options.symbols, 'k'),
 		OPTION_FLAG('v', "verbose", &chatty, "show the build-ids that are found and received"),

@@ -17,6 +17,17 @@ static int set_cgroups(const struct option *option, const char *argument, bool n
 	return 0;
 }
 
+static int set_delay(const struct option *option, const char *argument, bool negated)
+{
+	bool until_enabled = !negated && string_equal(argument, "-1");
+	u64 delay = 0;
+
+	if (!negated && !until_enabled && !parse_u64(argument, 0, &delay))
+		return option_error(option, "takes a number of milliseconds, or -1; not '%s'", argument);
+	*(s64 *)option->value = until_enabled ? -1 : (s64)MIN(delay, UINT32_MAX);
+	return 0;
+}
+
 int cmd_record(char **argv)
 {
 	struct record_options options = {.output = "perf.data", .sampling.clock = CLOCK_MONOTONIC, .command = argv};
@@ -40,7 +51,20 @@ int cmd_record(char **argv)
 		OPTION_ACCEPTED('T', "timestamp", "record each sample's time (always on)"),
 		OPTION_CALLBACK('k', "clockid", sampling, "clock", "the clock for those times (monotonic)",
 				sampling_set_clock),
-		OPTION_NUMBER('D', "delay", &options.delay_ms, "ms", "wait this long before sampling"),
+		OPTION_FLAG(0, "off-cpu", &sampling->off_cpu, "also record each wait, with its stack and its length"),
+		OPTION_CALLBACK('D', "delay", &options.delay_ms, "ms",
+				"wait this long before sampling; -1 waits for --control", set_delay),
+		OPTION_STRING(0, "control", &options.control, "fifo:in[,ack]|fd:in[,ack]",
+			      "take enable, disable, snapshot and stop from there"),
+		{0, "switch-output", ARGUMENT_ATTACHED, "signal|size|time",
+		 "start another file on SIGUSR2, or at this size or age", rotation_set_trigger, &options.rotation},
+		OPTION_NUMBER(0, "switch-max-files", &options.rotation.most_files, "n",
+			      "keep only the latest n of those files"),
+		OPTION_FLAG(0, "timestamp-filename", &options.rotation.timestamped, "add the time to the file's name"),
+		OPTION_FLAG(0, "overwrite", &options.overwrite,
+			    "keep the latest samples in memory, and write them on SIGUSR2 and at the end"),
+		OPTION_ACCEPTED(0, "tail-synthesize",
+				"describe the processes that a file's samples are of (always on)"),
 		OPTION_STRING('o', "output", &options.output, "file",
 			      "the recording (perf.data); - streams to standard output"),
 		COMPRESSION_OPTION(&options.compression_level),

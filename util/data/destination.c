@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 static bool is_recording_folder(const char *path)
@@ -33,6 +34,7 @@ int destination_open(struct destination *destination, const char *path)
 	struct stat status, link_status;
 
 	*destination = (struct destination){.fd = -1, .path = path, .stream = string_equal(path, "-")};
+	signal(SIGXFSZ, SIG_IGN);
 	if (destination->stream) {
 		if (isatty(STDOUT_FILENO))
 			return error("a recording is not text: pipe '-o -' into another command, or name a file");
@@ -122,10 +124,17 @@ int destination_publish(struct destination *destination)
 	return status;
 }
 
+int destination_complain(const struct destination *destination, int cause)
+{
+	return error("cannot write to %s: %s; make room, or choose another place with -o",
+		     destination->stream ? "standard output" : destination->path, strerror(cause));
+}
+
 void destination_close(struct destination *destination)
 {
 	if (destination->temporary && !destination->nameless)
 		unlink(destination->temporary);
 	free(destination->temporary);
 	cleanup_close(&destination->fd);
+	*destination = (struct destination){.fd = -1, .path = destination->path};
 }

@@ -11,9 +11,11 @@ struct destination {
 	char *temporary;  /* the file's name until it is published */
 };
 
-/* "-" is standard output. The file has mode 0600. */
+/* "-" is standard output. The file has mode 0600. From now on a limit on file size shows as a failed write. */
 int destination_open(struct destination *destination, const char *path);
 /* Gives the file its name, and keeps what had that name as NAME.old. */
 int destination_publish(struct destination *destination);
+/* Says that a write failed with this errno. Returns -1. */
+int destination_complain(const struct destination *destination, int cause);
 /* Removes the file unless it was published. */
 void destination_close(struct destination *destination);

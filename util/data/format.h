@@ -96,6 +96,10 @@ enum { COMPRESSION_ZSTD = 1 };
 #define CONTEXT_USER_DEFERRED ((u64)-640)
 /* The last entry of a call chain that does not reach the start of its thread. No code is ever mapped this low. */
 #define TRUNCATION_MARK UINT64_C(0x100)
+/* The address of a wait's sample, and the first of its call chain. */
+#define BLOCKED_MARK UINT64_C(0x101)
+#define PREEMPTED_MARK UINT64_C(0x102)
+#define WAITS_EVENT_NAME "offcpu-time"
 /* A kernel mapping of this name says that no module is there any more. */
 #define NO_MODULE_NAME "[unknown]"
 #define MISC_BUILD_ID_SIZE BIT(15)

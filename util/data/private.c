@@ -13,6 +13,8 @@ static const struct {
 	[PRIVATE_OBJECT] = {1, sizeof(struct private_object)},
 	[PRIVATE_NAMES] = {1, 0},
 	[PRIVATE_DETAILS] = {1, sizeof(u32)},
+	[PRIVATE_TRACING_DATA] = {1, 0},
+	[PRIVATE_NUMBER_NAME] = {1, sizeof(struct named_number) + 1},
 };
 
 const struct private_record *private_record_from(const struct record_header *header)

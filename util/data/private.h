@@ -29,6 +29,8 @@ enum private_type {
 	PRIVATE_OBJECT,
 	PRIVATE_NAMES,
 	PRIVATE_DETAILS,
+	PRIVATE_TRACING_DATA,
+	PRIVATE_NUMBER_NAME,
 	PRIVATE_TYPES,
 };
 
@@ -65,10 +67,20 @@ struct PACKED private_object {
 	u8 cpumode;
 };
 
+enum number_kind { NUMBER_OF_USER = 1, NUMBER_OF_32_BIT_CALL, NUMBER_OF_64_BIT_CALL };
+
+/* In a PRIVATE_NUMBER_NAME record it is followed by the name. */
+struct PACKED named_number {
+	u32 kind, value;
+};
+
 /* The last record of all. Those before it that a reader of a file should take first are this many bytes. */
 struct PACKED private_end {
 	u64 closing_size;
 };
+
+/* A payload that is longer goes in pieces. */
+#define PRIVATE_PIECE_SIZE (60 * KIB)
 
 /* NULL unless this is a whole private record. */
 const struct private_record *private_record_from(const struct record_header *header);

@@ -87,6 +87,8 @@ static bool apply_event_update(struct reader *reader, const struct record *recor
 	}
 	if (private && !private_record_is_known(private))
 		note_skipped(&reader->unknown, record->file_offset);
+	if (private_payload(record->header, PRIVATE_TRACING_DATA) && !reader->past_preamble)
+		buffer_add(&reader->tracing_data, private->payload, private->size);
 	reader->expects_end |= private_payload(record->header, PRIVATE_START) != NULL;
 	reader->saw_end |= private_payload(record->header, PRIVATE_END) != NULL;
 	return kind != PRIVATE_KIND || private;
@@ -151,11 +153,11 @@ static bool apply_user_record(struct reader *reader, struct stream *stream, cons
 static void end_preamble(struct reader *reader)
 {
 	reader->past_preamble = true;
-	if (!reader->layout.pipe && !reader->layout.unfinished)
-		return;
-	if (reader->tracing_data.size)
+	if (reader->tracing_data.size && !recording_has_feature(&reader->recording, FEATURE_TRACING_DATA))
 		recording_set_feature(&reader->recording, FEATURE_TRACING_DATA, reader->tracing_data.at,
 				      reader->tracing_data.size);
+	if (!reader->layout.pipe && !reader->layout.unfinished)
+		return;
 	for (enum feature feature = 0; feature < FEATURES_KNOWN; feature++)
 		if (!feature_apply(&reader->recording, feature))
 			reader->layout.damaged_feature = (int)feature;
@@ -386,7 +388,8 @@ struct reader *reader_open(const struct input_options *options, struct progress 
 	reader->gate = options->gate;
 	reader->keeps_traces = options->keeps_traces;
 	if (open_parts(reader, options) == 0) {
-		while ((reader->layout.pipe || reader->layout.unfinished) && !reader->past_preamble && pump(reader))
+		while ((reader->layout.pipe || reader->layout.unfinished || reader->layout.cut) &&
+		       !reader->past_preamble && pump(reader))
 			;
 		/* Our start record is among the first. */
 		if (!reader->read_bytes)

@@ -82,5 +82,16 @@ static inline bool event_is_dummy(const struct event *event)
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }
 
+/* Each sample is a time off the CPU, and its period that time in nanoseconds. */
+static inline bool event_is_waits(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && strcmp(event->name, WAITS_EVENT_NAME) == 0;
+}
+
+static inline bool event_has_trace(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT && event->attr.sample_type & PERF_SAMPLE_RAW;
+}
+
 /* The size that all the attrs are written with: ATTR_WRITTEN_SIZE, unless one uses a later field. */
 u32 recording_attr_size(const struct recording *recording);

@@ -57,6 +57,14 @@ static inline bool is_context_marker(u64 address)
 	return address >= (u64)PERF_CONTEXT_MAX;
 }
 
+enum { MARKS = 3 };
+
+/* An address that we put in a call chain, to say something about it. */
+static inline bool is_mark(u64 address)
+{
+	return address - TRUNCATION_MARK < MARKS;
+}
+
 /* For an address that comes with no mode, such as a branch's: the kernel has the upper half. */
 static inline u16 cpumode_of_address(u64 address)
 {

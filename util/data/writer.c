@@ -92,6 +92,16 @@ static void add_tracing_data(struct buffer *out, const struct recording *recordi
 	buffer_add_repeated(out, '\0', (ptrdiff_t)(record.size - body->size));
 }
 
+/* In a file, upstream takes that record for a stream's and loses its place. */
+static void add_tracing_pieces(struct buffer *out, const struct recording *recording)
+{
+	const struct feature_body *body = &recording->features[FEATURE_TRACING_DATA];
+
+	for (size_t done = 0; done < body->size; done += PRIVATE_PIECE_SIZE)
+		private_record_build(out, recording, PRIVATE_TRACING_DATA, 0, (const char *)body->bytes + done,
+				     MIN(body->size - done, PRIVATE_PIECE_SIZE));
+}
+
 /* No feature above 31 and no end marker: each upstream version rejects some other version's. */
 static void add_stream_preamble(struct buffer *out, const struct recording *recording)
 {
@@ -159,8 +169,10 @@ int writer_start(struct writer *writer, struct destination *destination, struct 
 	writer->pending.size = 0;
 
 	/* An unfinished file has no feature sections, so what cannot wait for them comes as records. */
-	if (!destination->stream)
+	if (!destination->stream) {
 		add_feature_record(&writer->pending, recording, FEATURE_COMPRESSED);
+		add_tracing_pieces(&writer->pending, recording);
+	}
 	vec_each (event, &recording->events) {
 		struct event_update_record update = {
 			{RECORD_EVENT_UPDATE, 0, 0}, EVENT_UPDATE_NAME, (*event)->ids.at[0]};

@@ -1,5 +1,6 @@
 #include "event/live.h"
 
+#include "base/file.h"
 #include "base/workers.h"
 #include "data/sample.h"
 #include "event/refusal.h"
@@ -13,13 +14,16 @@
 #define BLOCK_CAPACITY (256 * KIB)
 /* Past this the rings are left to overflow, and the kernel counts what is lost. */
 #define MAX_BACKLOG (1024 * MIB)
+/* The stacks of waits give way long before that, since a wait counts without one. */
+#define MAX_BACKLOG_FOR_WAITS (128 * MIB)
 
 /* A thread that empties some rings. It shares no lock with the consumer, which may be kept off the CPU at any time. */
 struct drain {
 	struct live *live;
 	struct ring *rings;
 	size_t ring_count;
-	bool tracking;
+	enum ring_role role;
+	bool copies_stacks;
 	pthread_t thread;
 	struct block *filling; /* the blocks that are not handed over yet, newest first */
 	struct buffer scratch, hooked;
@@ -37,7 +41,8 @@ struct live {
 	atomic_uint round, pace_ms;
 	atomic_size_t backlog;
 	struct order order;
-	u64 seen; /* the latest record time that had come when this round began */
+	u64 seen;				    /* the latest record time that had come when this round began */
+	u64 round_began, last_round_began, settled; /* by our reading of the records' clock */
 };
 
 static char *drain_room(struct drain *drain, size_t size)
@@ -60,7 +65,7 @@ static void take_sample(void *context, const struct record_header *header)
 	struct sample sample;
 
 	/* A stack copy takes its full size in the ring, however little it holds. */
-	if (header->type == PERF_RECORD_SAMPLE && drain->live->sampler->sampling.stack_size &&
+	if (header->type == PERF_RECORD_SAMPLE && drain->copies_stacks &&
 	    record_identify(drain->live->sampler->recording, (struct record_header *)header, &record) &&
 	    sample_decode(&record, &sample) && sample.stack_room)
 		sample_copy_trimmed(drain_room(drain, sample_trimmed_size(header, &sample)), header, &sample);
@@ -109,6 +114,7 @@ static void ask_to_run_promptly(void)
 
 static void *run_drain(void *context)
 {
+	static const size_t most_backlog[RING_ROLES] = {SIZE_MAX, MAX_BACKLOG, 2 * MAX_BACKLOG, MAX_BACKLOG_FOR_WAITS};
 	struct drain *drain = context;
 	struct live *live = drain->live;
 	AUTO_FREE struct pollfd *polls = memory_zeroed(drain->ring_count + 1, sizeof(*polls));
@@ -121,11 +127,11 @@ static void *run_drain(void *context)
 		poll(polls, drain->ring_count + 1, (int)live->pace_ms);
 
 		unsigned round = live->round;
-		bool has_room = drain->tracking || live->backlog < MAX_BACKLOG || polls[0].revents;
+		bool has_room = live->backlog < most_backlog[drain->role] || polls[0].revents;
 
 		for (size_t i = 0; has_room && i < drain->ring_count; i++)
-			ring_consume(&drain->rings[i], &drain->scratch, drain->tracking ? take_tracking : take_sample,
-				     drain);
+			ring_consume(&drain->rings[i], &drain->scratch,
+				     drain->role == RINGS_TRACKING ? take_tracking : take_sample, drain);
 		if (has_room && (round != drain->finished_round || polls[0].revents))
 			hand_over(drain, round);
 	}
@@ -134,8 +140,6 @@ static void *run_drain(void *context)
 
 struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *context)
 {
-	const ring_vec *samples = &sampler->sample_rings;
-	const size_t rings_per_drain = sampler->sampling.stack_size ? 4 : 16;
 	int stop_fd = eventfd(0, EFD_CLOEXEC);
 
 	if (stop_fd < 0) {
@@ -147,12 +151,16 @@ struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *cont
 	struct live *live = NEW(struct live);
 
 	*live = (struct live){sampler, hook, context, .stop_fd = stop_fd, .round = 1, .pace_ms = 1};
-	live->drain_count = 1 + ALIGN_UP(samples->count, rings_per_drain) / rings_per_drain;
-	live->drains = memory_zeroed(live->drain_count, sizeof(*live->drains));
-	live->drains[0] = (struct drain){live, sampler->tracking_rings.at, sampler->tracking_rings.count, true};
-	for (size_t i = 1, first = 0; i < live->drain_count; i++, first += rings_per_drain)
-		live->drains[i] =
-			(struct drain){live, samples->at + first, MIN(samples->count - first, rings_per_drain), false};
+	live->drains = memory_zeroed(RING_ROLES * sampler->target->online_cpus.count, sizeof(*live->drains));
+	for (enum ring_role role = 0; role < RING_ROLES; role++) {
+		const struct ring_set *set = &sampler->rings[role];
+		bool copies = role == RINGS_WAIT_STACKS || (role == RINGS_SAMPLES && sampler->sampling.copies_stacks);
+		size_t share = role == RINGS_TRACKING ? set->rings.count : copies ? 4 : 16;
+
+		for (size_t first = 0; first < set->rings.count; first += share)
+			live->drains[live->drain_count++] = (struct drain){
+				live, set->rings.at + first, MIN(set->rings.count - first, share), role, copies};
+	}
 	for (size_t i = 0; i < live->drain_count; i++)
 		live->drains[i].thread = thread_start(run_drain, &live->drains[i]);
 	return live;
@@ -198,6 +206,9 @@ void live_collect(struct live *live)
 	if (round_is_over) {
 		order_advance(&live->order, live->seen);
 		live->seen = live->order.newest;
+		live->settled = live->last_round_began;
+		live->last_round_began = live->round_began;
+		live->round_began = clock_ns(live->sampler->sampling.clock);
 		live->round++;
 	}
 }
@@ -217,6 +228,11 @@ void live_finish(struct live *live)
 	}
 	live->stop_fd = -1;
 	order_advance(&live->order, UINT64_MAX);
+}
+
+u64 live_settled(const struct live *live)
+{
+	return live->settled;
 }
 
 const struct record *live_next(struct live *live)

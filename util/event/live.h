@@ -19,6 +19,8 @@ void live_free(struct live *live);
 void live_set_pace(struct live *live, unsigned milliseconds);
 /* Makes ready the records that nothing can come before any more. */
 void live_collect(struct live *live);
+/* All the records from before this time, on their clock, have been made ready. */
+u64 live_settled(const struct live *live);
 /* After sampler_stop(): makes all the rest ready. */
 void live_finish(struct live *live);
 /* The next ready record, valid until the next call; or NULL. It may be changed in place. */

@@ -1,6 +1,9 @@
 #include "event/opening.h"
 
+#include "base/error.h"
 #include "event/ring.h"
+
+#include <sys/ioctl.h>
 
 int open_at(const struct perf_event_attr *attr, const struct place *place)
 {
@@ -30,6 +33,15 @@ int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, c
 		}
 	}
 	return fd;
+}
+
+int apply_filter(int fd, const struct event_spec *spec)
+{
+	if (spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter))
+		return error("the kernel refuses the filter '%s' for %s: %s; compare the fields that 'perf list "
+			     "--details' gives it, as in 'fd == 1 && count > 0'",
+			     spec->filter, spec->name, strerror(errno));
+	return 0;
 }
 
 char *user_only_name(const char *name)

@@ -4,12 +4,14 @@
 #include "base/text.h"
 #include "event/opening.h"
 #include "event/refusal.h"
+#include "event/tracepoints.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>
 
 #define TRACKING_RING_SIZE (512 * KIB)
-#define SMALLEST_RING (16 * KIB)
+#define SWITCH_RING_SIZE (2 * MIB)
+#define WAIT_STACK_RING_SIZE (16 * MIB)
 
 enum { SPARE_DESCRIPTORS = 64 };
 
@@ -55,47 +57,44 @@ int sampler_init(struct sampler *sampler, const struct sampling *sampling, struc
 	return 0;
 }
 
-static void close_rings(ring_vec *rings)
+static bool can_open(const struct perf_event_attr *attr, pid_t task, int cpu)
 {
-	vec_each (ring, rings)
-		ring_release(ring);
-	rings->count = 0;
+	AUTO_CLOSE int fd = perf_event_open(attr, task, cpu, -1, 0);
+
+	return fd >= 0;
 }
 
-static int open_rings(const struct sampler *sampler, ring_vec *rings, const int_vec *cpus, size_t size,
-		      size_t wake_bytes)
+static void want_rings_for_waits(struct sampler *sampler)
 {
-	vec_each (cpu, cpus) {
-		vec_push(rings, {.fd = -1});
-		if (ring_open(vec_last(rings), *cpu, size, wake_bytes, sampler->sampling.clock))
-			return -1;
-	}
-	return 0;
+	struct perf_event_attr in_kernel = silent_event(sampler->sampling.clock);
+	size_t chosen = sampler->sampling.ring_size, size = WAIT_STACK_RING_SIZE;
+
+	while (size > MIB && size * sampler->target->cpus.count > 256 * MIB)
+		size /= 2;
+	in_kernel.exclude_kernel = false;
+	sampler->rings[RINGS_SWITCHES].size = SWITCH_RING_SIZE;
+	if (can_open(&in_kernel, 0, -1))
+		sampler->rings[RINGS_WAIT_STACKS] = (struct ring_set){.size = chosen ? chosen : size, .fixed = chosen};
 }
 
-/* How much may be locked depends on what the user's other recordings hold, so the only test is to try. */
 static int fit_rings(struct sampler *sampler, size_t events)
 {
-	const struct target *target = sampler->target;
-	size_t chosen = sampler->sampling.ring_size, least = MAX(SMALLEST_RING, (size_t)getpagesize());
-	size_t samples = sampling_wanted_ring(&sampler->sampling, events, target->cpus.count),
-	       tracking = TRACKING_RING_SIZE;
+	struct sampling *sampling = &sampler->sampling;
+	struct ring_set *sets = sampler->rings;
+	size_t cpus = sampler->target->cpus.count;
 
-	while (open_rings(sampler, &sampler->sample_rings, &target->cpus, samples, samples / 4) ||
-	       open_rings(sampler, &sampler->tracking_rings, &target->online_cpus, tracking, 1)) {
-		if (errno != EPERM && errno != ENOMEM)
-			return refuse(sampler, "dummy", &sampler->tracking, 0);
-		close_rings(&sampler->sample_rings);
-		close_rings(&sampler->tracking_rings);
-		if (tracking > least && (chosen || tracking >= samples || tracking > 128 * KIB))
-			tracking /= 2;
-		else if (!chosen && samples > least)
-			samples /= 2;
-		else
-			return explain_refused_rings(samples + tracking, target->cpus.count, chosen);
-	}
-	sampler->lowered_to_fit = sampling_fit_to_ring(&sampler->sampling, events, samples);
-	verbose("rings of %zu KiB for samples and %zu KiB for mappings on each CPU", samples / KIB, tracking / KIB);
+	sets[RINGS_TRACKING].size = TRACKING_RING_SIZE;
+	sets[RINGS_SAMPLES] =
+		(struct ring_set){.size = sampling_wanted_ring(sampling, events, cpus), .fixed = sampling->ring_size};
+	if (sampling->off_cpu)
+		want_rings_for_waits(sampler);
+	if (ring_sets_open(sets, sampler->target, sampling->clock))
+		return errno == EPERM || errno == ENOMEM ?
+			       explain_refused_rings(ring_sets_size(sets), cpus, sampling->ring_size) :
+			       refuse(sampler, "dummy", &sampler->tracking, 0);
+	sampler->lowered_to_fit = sampling_fit_to_ring(sampling, events, sets[RINGS_SAMPLES].size);
+	verbose("rings of %zu KiB for samples and %zu KiB for mappings on each CPU", sets[RINGS_SAMPLES].size / KIB,
+		sets[RINGS_TRACKING].size / KIB);
 	return 0;
 }
 
@@ -152,7 +151,7 @@ static int open_group_at(struct sampler *sampler, const struct event_spec *specs
 			return may_pass_over(sampler) ?
 				       0 :
 				       refuse(sampler, specs[i].name, &events[i]->attr, place_thread(&place));
-		if (add_counter(sampler, fd, events[i], ring))
+		if (add_counter(sampler, fd, events[i], ring) || apply_filter(fd, &specs[i]))
 			return -1;
 		if (i == 0)
 			place.group_fd = fd;
@@ -165,11 +164,6 @@ static size_t place_count(const struct target *target)
 	return target->system_wide ? 1 : target->tasks.count;
 }
 
-static pid_t task_at(const struct target *target, size_t index)
-{
-	return target->system_wide ? -1 : target->tasks.at[index].tid;
-}
-
 static int open_samplers_on(struct sampler *sampler, const struct event_list *list, pid_t task)
 {
 	vec_each (leader, &list->specs) {
@@ -178,7 +172,7 @@ static int open_samplers_on(struct sampler *sampler, const struct event_list *li
 
 		if (leader->group_size && leader->cgroup && cgroup < 0)
 			return -1;
-		vec_each (ring, &sampler->sample_rings) {
+		vec_each (ring, &sampler->rings[RINGS_SAMPLES].rings) {
 			struct place place = {cgroup < 0 ? task : cgroup, ring->cpu, -1,
 					      cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP};
 
@@ -190,26 +184,52 @@ static int open_samplers_on(struct sampler *sampler, const struct event_list *li
 	return 0;
 }
 
-static int open_trackers_on(struct sampler *sampler, const struct perf_event_attr *attr, pid_t task)
+/* Opens an event that the user did not name, as part of `event`; or with NULL, as a tracker. */
+static int open_on_rings(struct sampler *sampler, const struct perf_event_attr *attr, pid_t task, struct event *event,
+			 enum ring_role role)
 {
-	vec_each (ring, &sampler->tracking_rings) {
+	vec_each (ring, &sampler->rings[role].rings) {
 		int fd = perf_event_open(attr, task, ring->cpu, -1, 0);
 
 		if (fd < 0)
-			return may_pass_over(sampler) ? 0 : refuse(sampler, "dummy", attr, task);
-		if (add_counter(sampler, fd, NULL, ring))
+			return may_pass_over(sampler) ? 0 : refuse(sampler, event ? event->name : "dummy", attr, task);
+		if (add_counter(sampler, fd, event, ring))
 			return -1;
-		if (task > 0 && ring == sampler->tracking_rings.at)
+		vec_last(&sampler->counters)->takes_wait_stacks = role == RINGS_WAIT_STACKS;
+		if (task > 0 && !event && ring == sampler->rings[role].rings.at)
 			vec_push(&sampler->watched, fd);
 	}
 	return 0;
 }
 
-static bool can_open(const struct perf_event_attr *attr, pid_t task, int cpu)
+/* Switches are too precious to share a ring with the stacks, so they come from an event of their own. */
+static int open_waits_on(struct sampler *sampler, pid_t task)
 {
-	AUTO_CLOSE int fd = perf_event_open(attr, task, cpu, -1, 0);
+	struct perf_event_attr switches = silent_event(sampler->sampling.clock);
+	const struct perf_event_attr *stacks = &sampler->waits->attr;
 
-	return fd >= 0;
+	switches.sample_id_all = switches.context_switch = true;
+	switches.sample_type = sampler->tracking.sample_type;
+	switches.read_format = stacks->read_format;
+	switches.inherit = stacks->inherit;
+	switches.enable_on_exec = stacks->enable_on_exec;
+	/* In this order, because they are enabled so: no switch is to come without its stack. */
+	if (open_on_rings(sampler, stacks, task, sampler->waits, RINGS_WAIT_STACKS))
+		return -1;
+	return open_on_rings(sampler, &switches, task, sampler->waits, RINGS_SWITCHES);
+}
+
+static int open_all_on(struct sampler *sampler, const struct event_list *events, const struct perf_event_attr *tracking,
+		       struct task task)
+{
+	size_t watched = sampler->watched.count;
+
+	if (open_on_rings(sampler, tracking, task.tid, NULL, RINGS_TRACKING) ||
+	    open_samplers_on(sampler, events, task.tid) || (sampler->waits && open_waits_on(sampler, task.tid)))
+		return -1;
+	if (sampler->watched.count > watched)
+		vec_push(&sampler->reached, task);
+	return 0;
 }
 
 /* A thread's events hear only of the BPF programs that it loads itself, so listen on every CPU if that is allowed. */
@@ -224,7 +244,7 @@ static int track_kernel_symbols_everywhere(struct sampler *sampler, struct perf_
 	if (!per_task->ksymbol || sampler->target->system_wide || !can_open(&attr, -1, sampler->target->cpus.at[0]))
 		return 0;
 	per_task->ksymbol = per_task->bpf_event = false;
-	return open_trackers_on(sampler, &attr, -1);
+	return open_on_rings(sampler, &attr, -1, NULL, RINGS_TRACKING);
 }
 
 static int choose_default_event(struct event_list *list, const struct sampler *sampler)
@@ -236,6 +256,9 @@ static int choose_default_event(struct event_list *list, const struct sampler *s
 					 .exclude_hv = true};
 	bool counts_cycles = false;
 
+	/* Running time and waiting time only add up in one unit. */
+	if (sampler->sampling.off_cpu)
+		return event_list_parse(list, "cpu-clock");
 	/* Some PMUs insist on leaving guests out, and others cannot. Only some clocks can be read in an NMI. */
 	cycles.use_clockid = true;
 	cycles.clockid = sampler->sampling.clock;
@@ -271,9 +294,25 @@ static size_t events_per_cpu(const struct event_list *list, int cpu)
 	return MAX(count, 1);
 }
 
-static bool starts_at_exec(const struct sampler *sampler)
+bool sampler_starts_at_exec(const struct sampler *sampler)
 {
 	return !sampler->target->system_wide && !sampler->target->attached;
+}
+
+static struct event *add_event(struct sampler *sampler, struct perf_event_attr *attr, const char *name, bool leads)
+{
+	const struct perf_event_attr *tracking = &sampler->tracking;
+
+	attr->sample_type |= tracking->sample_type;
+	attr->read_format |= tracking->read_format;
+	attr->inherit = tracking->inherit;
+	attr->disabled = leads;
+	attr->enable_on_exec = leads && tracking->enable_on_exec && !sampler->sampling.delayed;
+
+	struct event *event = recording_add_event(sampler->recording, attr, sizeof(*attr));
+
+	recording_name_event(sampler->recording, event, name);
+	return event;
 }
 
 static void add_events(struct sampler *sampler, const struct event_list *list)
@@ -285,24 +324,23 @@ static void add_events(struct sampler *sampler, const struct event_list *list)
 
 	tracking->inherit = !target->system_wide &&
 			    (sampling->no_inherit ? sampling->no_inherit == CHOICE_NO : target->whole_processes);
-	tracking->enable_on_exec = starts_at_exec(sampler);
+	tracking->enable_on_exec = sampler_starts_at_exec(sampler);
+	tracking->sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | (sampling->sample_cpu ? PERF_SAMPLE_CPU : 0) |
+				(list->specs.count > 1 || sampling->off_cpu ? PERF_SAMPLE_IDENTIFIER : 0);
 	vec_each (spec, &list->specs) {
 		sampling_fill_attr(sampling, spec, &attr);
-		attr.sample_type |= list->specs.count > 1 ? PERF_SAMPLE_IDENTIFIER : 0;
-		attr.read_format |= tracking->read_format;
-		attr.inherit = tracking->inherit;
-		attr.disabled = spec->group_size != 0;
-		attr.enable_on_exec = attr.disabled && tracking->enable_on_exec && !sampling->delayed;
-		attr.context_switch = sampling->switches && !leader;
-		tracking->sample_type = attr.sample_type &
-					(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+		attr.context_switch = sampling->switches && !sampling->off_cpu && !leader;
 
-		struct event *event = recording_add_event(sampler->recording, &attr, sizeof(attr));
+		struct event *event = add_event(sampler, &attr, spec->name, spec->group_size);
 
-		recording_name_event(sampler->recording, event, spec->name);
 		event->leader = leader = spec->group_size ? event : leader;
 		event->group_size = MAX(spec->group_size, 1);
 		event->group_name = spec->group_name;
+	}
+	if (sampling->off_cpu) {
+		sampling_fill_wait_attr(sampling, sampler->rings[RINGS_WAIT_STACKS].size, &attr);
+		attr.exclude_kernel = !sampler->rings[RINGS_WAIT_STACKS].size;
+		sampler->waits = add_event(sampler, &attr, WAITS_EVENT_NAME, true);
 	}
 }
 
@@ -324,11 +362,16 @@ int sampler_open(struct sampler *sampler, struct target *target, struct event_li
 		return -1;
 	if (cgroups && event_list_set_cgroups(events, cgroups))
 		return -1;
+	if (sampler->sampling.off_cpu && (events->with_cgroup || target->cpus.count < target->online_cpus.count))
+		return error("--off-cpu must see a thread wherever it runs, so it cannot go with -C or -G");
+	if (sampling_take_events(&sampler->sampling, events))
+		return -1;
 	drop_absent_events(events, &target->cpus);
 	if (!events->specs.count)
 		return error("none of the events exists on the CPUs that -C names");
 	sampler->descriptors_needed +=
-		target->online_cpus.count * (3 + place_count(target) * (events->specs.count + 1));
+		target->online_cpus.count *
+		(1 + RING_ROLES + place_count(target) * (events->specs.count + (sampler->sampling.off_cpu ? 3 : 1)));
 	if (fit_rings(sampler, events_per_cpu(events, target->cpus.at[0])))
 		return -1;
 	add_events(sampler, events);
@@ -338,8 +381,8 @@ int sampler_open(struct sampler *sampler, struct target *target, struct event_li
 	if (track_kernel_symbols_everywhere(sampler, &per_task))
 		return -1;
 	for (size_t i = 0; i < place_count(target); i++)
-		if (open_trackers_on(sampler, &per_task, task_at(target, i)) ||
-		    open_samplers_on(sampler, events, task_at(target, i)))
+		if (open_all_on(sampler, events, &per_task,
+				target->system_wide ? (struct task){-1, -1} : target->tasks.at[i]))
 			return -1;
 	vec_each (event, &sampler->recording->events)
 		if (!(*event)->ids.count)
@@ -347,7 +390,7 @@ int sampler_open(struct sampler *sampler, struct target *target, struct event_li
 					     "none of that user's processes may be sampled; run perf with sudo" :
 					     "the threads to be sampled have exited");
 	claim_tracking(&sampler->recording->events.at[0]->attr, &sampler->tracking);
-	return 0;
+	return tracepoints_describe(sampler->recording);
 }
 
 static void command_counters(const struct sampler *sampler, bool trackers, unsigned long request)
@@ -359,19 +402,24 @@ static void command_counters(const struct sampler *sampler, bool trackers, unsig
 
 void sampler_start_tracking(struct sampler *sampler)
 {
-	if (!starts_at_exec(sampler))
+	if (!sampler_starts_at_exec(sampler))
 		command_counters(sampler, true, PERF_EVENT_IOC_ENABLE);
 }
 
 void sampler_start_sampling(struct sampler *sampler)
 {
-	if (!starts_at_exec(sampler) || sampler->sampling.delayed)
+	if (!sampler_starts_at_exec(sampler) || sampler->sampling.delayed)
 		command_counters(sampler, false, PERF_EVENT_IOC_ENABLE);
+}
+
+void sampler_stop_sampling(struct sampler *sampler)
+{
+	command_counters(sampler, false, PERF_EVENT_IOC_DISABLE);
 }
 
 void sampler_stop(struct sampler *sampler)
 {
-	command_counters(sampler, false, PERF_EVENT_IOC_DISABLE);
+	sampler_stop_sampling(sampler);
 	command_counters(sampler, true, PERF_EVENT_IOC_DISABLE);
 }
 
@@ -405,7 +453,7 @@ u64 sampler_lost(const struct sampler *sampler, const struct event *event)
 	u64 lost = 0;
 
 	vec_each (counter, &sampler->counters)
-		if (counter->event == event)
+		if (counter->event == event && !counter->takes_wait_stacks)
 			lost += counter_lost(counter, event ? &event->attr : &sampler->tracking);
 	return lost;
 }
@@ -414,10 +462,8 @@ void sampler_release(struct sampler *sampler)
 {
 	vec_each (counter, &sampler->counters)
 		close(counter->fd);
-	close_rings(&sampler->sample_rings);
-	close_rings(&sampler->tracking_rings);
-	vec_release(&sampler->sample_rings);
-	vec_release(&sampler->tracking_rings);
+	ring_sets_release(sampler->rings);
+	vec_release(&sampler->reached);
 	vec_release(&sampler->counters);
 	vec_release(&sampler->watched);
 }

@@ -1,27 +1,31 @@
 /*
- * Opens the events on their target and sends them to two rings a CPU: one for samples, and one for the mapping
- * and task records, which wakes its reader at each record. The events that carry those are not part of the
- * recording: their records count as the first event's.
+ * Opens the events on their target and sends them to the rings. The events that carry the mapping and task records
+ * are not part of the recording: their records count as the first event's.
  */
 #pragma once
 
 #include "data/recording.h"
-#include "event/ring.h"
+#include "event/ring-sets.h"
 #include "event/sampling.h"
 #include "event/target.h"
 
 struct counter {
 	int fd;
 	struct event *event; /* NULL for one that tracks mappings and tasks */
+	bool takes_wait_stacks;
 };
-
-typedef VEC(struct ring) ring_vec;
 
 struct sampler {
 	struct sampling sampling;
 	struct recording *recording;
 	struct target *target;
-	ring_vec sample_rings, tracking_rings; /* by position in the target's `cpus` and `online_cpus` */
+	struct ring_set rings[RING_ROLES];
+	/*
+	 * With --off-cpu, the recording's last event. Its records are the context switches, and unless it excludes
+	 * the kernel, a sample with the stack just before each switch out.
+	 */
+	struct event *waits;
+	VEC(struct task) reached; /* those of the target's threads that could be opened */
 	VEC(struct counter) counters;
 	int_vec watched; /* a counter of each target thread, which hangs up when it and its children are gone */
 	struct perf_event_attr tracking;
@@ -39,8 +43,10 @@ void sampler_release(struct sampler *sampler);
 /* A workload's events turn themselves on when it executes, unless sampling is delayed. */
 void sampler_start_tracking(struct sampler *sampler);
 void sampler_start_sampling(struct sampler *sampler);
+void sampler_stop_sampling(struct sampler *sampler);
 void sampler_stop(struct sampler *sampler);
 
+bool sampler_starts_at_exec(const struct sampler *sampler);
 bool sampler_target_has_exited(struct sampler *sampler);
 /* The kernel's count of the records that did not fit, for an event or (NULL) for tracking; 0 before Linux 6.0. */
 u64 sampler_lost(const struct sampler *sampler, const struct event *event);

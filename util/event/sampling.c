@@ -9,6 +9,10 @@
 
 #define MAX_RATE_SETTING "kernel.perf_event_max_sample_rate"
 
+#define CALL_GRAPH_METHODS "takes dwarf[,BYTES] with at most 65528 bytes, fp[,DEPTH] or lbr"
+
+#define WAIT_STACK_COPY (16 * KIB)
+#define TRACE_RING_SIZE (4 * MIB)
 #define PLAIN_RING_SIZE (512 * KIB)
 #define LARGEST_STACK_COPY (64 * KIB - 8)
 #define SMALLEST_STACK_COPY (8 * KIB)
@@ -94,17 +98,12 @@ int sampling_set_clock(const struct option *option, const char *argument, bool n
 	return option_error(option, "takes monotonic, monotonic_raw, realtime, boottime or tai, not '%s'", argument);
 }
 
-int sampling_set_call_graph(const struct option *option, const char *argument, bool negated)
+static bool choose_call_graph(struct sampling *sampling, const char *method)
 {
-	struct sampling *sampling = option->value;
-	const char *method = argument ? argument : host_processor() ? "dwarf" : "fp";
 	const char *depth = after_prefix(method, "fp,"), *size = after_prefix(method, "dwarf,");
 
-	/* -g adds nothing to a method that has been chosen. */
-	if (!argument && !negated && sampling->call_graph)
-		return 0;
 	sampling->stack_size = sampling->max_kernel_chain = 0;
-	if (negated)
+	if (string_equal(method, "no"))
 		sampling->call_graph = CALL_GRAPH_NONE;
 	else if (string_equal(method, "lbr"))
 		sampling->call_graph = CALL_GRAPH_RECORDED_CALLS;
@@ -116,12 +115,25 @@ int sampling_set_call_graph(const struct option *option, const char *argument, b
 			string_equal(method, "dwarf"))
 		sampling->call_graph = CALL_GRAPH_STACK_COPIES;
 	else
-		return option_error(option, "takes dwarf[,BYTES] with at most 65528 bytes, fp[,DEPTH] or lbr, not '%s'",
-				    method);
+		return false;
 	sampling->stack_size = MIN(ALIGN_UP(sampling->stack_size, 8), LARGEST_STACK_COPY);
-	if (sampling->call_graph == CALL_GRAPH_STACK_COPIES && !host_processor())
-		return option_error(option, "cannot unwind on this kind of processor; use fp");
-	return 0;
+	return true;
+}
+
+static const char *usual_call_graph(void)
+{
+	return host_processor() ? "dwarf" : "fp";
+}
+
+int sampling_set_call_graph(const struct option *option, const char *argument, bool negated)
+{
+	struct sampling *sampling = option->value;
+	const char *method = negated ? "no" : argument ? argument : usual_call_graph();
+
+	/* -g adds nothing to a method that has been chosen. */
+	if (!argument && !negated && sampling->call_graph)
+		return 0;
+	return choose_call_graph(sampling, method) ? 0 : option_error(option, CALL_GRAPH_METHODS ", not '%s'", method);
 }
 
 int sampling_set_branches(const struct option *option, const char *argument, bool negated)
@@ -148,17 +160,36 @@ int sampling_set_branches(const struct option *option, const char *argument, boo
 	return 0;
 }
 
+int sampling_take_events(struct sampling *sampling, const struct event_list *events)
+{
+	if (sampling->off_cpu && !sampling->call_graph)
+		choose_call_graph(sampling, usual_call_graph());
+	sampling->wait_stack_size = sampling->stack_size ? sampling->stack_size : WAIT_STACK_COPY;
+	vec_each (spec, &events->specs) {
+		struct sampling own = *sampling;
+
+		if (spec->call_graph && !choose_call_graph(&own, spec->call_graph))
+			return error("in event '%s', call-graph " CALL_GRAPH_METHODS ", or no", spec->name);
+		sampling->copies_stacks |= own.call_graph == CALL_GRAPH_STACK_COPIES;
+		sampling->has_tracepoints |= spec->attr.type == PERF_TYPE_TRACEPOINT;
+	}
+	sampling->sample_cpu |= sampling->has_tracepoints;
+	if (sampling->copies_stacks && !host_processor())
+		return error("stacks cannot be unwound on this kind of processor; use --call-graph fp");
+	return 0;
+}
+
 size_t sampling_wanted_ring(const struct sampling *sampling, size_t events, size_t cpus)
 {
 	u64 frequency = sampling->frequency && !sampling->period ? MIN(sampling->frequency, highest_frequency()) :
 								   DEFAULT_FREQUENCY;
 	u64 per_second = frequency * events * (sampling->stack_size ? sampling->stack_size : LARGEST_STACK_COPY);
-	size_t size = PLAIN_RING_SIZE;
+	size_t size = sampling->has_tracepoints ? TRACE_RING_SIZE : PLAIN_RING_SIZE;
 
 	if (sampling->ring_size)
 		return sampling->ring_size;
 	/* Twice the least is wanted, on a machine with few enough CPUs. */
-	while (sampling->call_graph == CALL_GRAPH_STACK_COPIES && size < 64 * MIB &&
+	while (sampling->copies_stacks && size < 64 * MIB &&
 	       size * RINGS_PER_SECOND < per_second * (size * cpus < 256 * MIB ? 2 : 1))
 		size *= 2;
 	return size;
@@ -179,8 +210,9 @@ bool sampling_fit_to_ring(struct sampling *sampling, size_t events, size_t ring_
 {
 	bool rate_is_open = !sampling->frequency && !sampling->period, size_is_open = !sampling->stack_size;
 
+	sampling->chose_rate = !rate_is_open;
 	hold_to_highest_frequency(sampling);
-	if (sampling->call_graph != CALL_GRAPH_STACK_COPIES)
+	if (!sampling->copies_stacks)
 		return false;
 
 	u64 usual_frequency = sampling->frequency, size = size_is_open ? LARGEST_STACK_COPY : sampling->stack_size;
@@ -219,8 +251,29 @@ void sampling_limit_chains(struct perf_event_attr *attr)
 	attr->exclude_callchain_kernel = attr->exclude_kernel && attr->sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
-void sampling_fill_attr(const struct sampling *sampling, const struct event_spec *spec, struct perf_event_attr *attr)
+/* The options, as one event's terms and kind change them. */
+static struct sampling sampling_of(const struct sampling *common, const struct event_spec *spec)
 {
+	struct sampling own = *common;
+	bool each_counts = spec->attr.type == PERF_TYPE_TRACEPOINT || spec->attr.type == PERF_TYPE_BREAKPOINT;
+
+	if (spec->period || spec->frequency) {
+		own.period = spec->period;
+		own.frequency = MIN(spec->frequency, highest_frequency());
+	} else if (each_counts && !common->chose_rate) {
+		own.period = 1;
+	}
+	if (spec->call_graph)
+		choose_call_graph(&own, spec->call_graph);
+	if (!own.stack_size || own.stack_size > common->stack_size)
+		own.stack_size = common->stack_size;
+	return own;
+}
+
+void sampling_fill_attr(const struct sampling *common, const struct event_spec *spec, struct perf_event_attr *attr)
+{
+	const struct sampling own = sampling_of(common, spec), *sampling = &own;
+
 	*attr = spec->attr;
 	attr->size = ATTR_WRITTEN_SIZE;
 	attr->sample_id_all = attr->use_clockid = true;
@@ -230,6 +283,8 @@ void sampling_fill_attr(const struct sampling *sampling, const struct event_spec
 	attr->sample_period = sampling->period ? sampling->period : sampling->frequency;
 	/* With a period in the sample, the kernel ignores a software event's fixed period and samples every time. */
 	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		attr->sample_type |= PERF_SAMPLE_RAW | (sampling->period == 1 ? PERF_SAMPLE_PERIOD : 0);
 	if (sampling->sample_cpu)
 		attr->sample_type |= PERF_SAMPLE_CPU;
 	if (sampling->data_addresses)
@@ -251,4 +306,19 @@ void sampling_fill_attr(const struct sampling *sampling, const struct event_spec
 		attr->exclude_user = sampling->all_kernel;
 	}
 	sampling_limit_chains(attr);
+}
+
+void sampling_fill_wait_attr(const struct sampling *sampling, size_t ring_size, struct perf_event_attr *attr)
+{
+	const struct event_spec switches = {.attr = {PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CONTEXT_SWITCHES}};
+	bool copies = host_processor() && sampling->call_graph != CALL_GRAPH_FRAME_POINTERS;
+
+	sampling_fill_attr(
+		&(struct sampling){.period = 1,
+				   .clock = sampling->clock,
+				   .call_graph = copies ? CALL_GRAPH_STACK_COPIES : CALL_GRAPH_FRAME_POINTERS,
+				   .max_kernel_chain = sampling->max_kernel_chain,
+				   .stack_size = MIN(sampling->wait_stack_size, ring_size / 4),
+				   .sample_cpu = sampling->sample_cpu},
+		&switches, attr);
 }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "data/tracing-data.h"
 
 #include <glob.h>
 #include <linux/mount.h>
@@ -89,4 +90,68 @@ char *tracepoint_file(const char *name, const char *file)
 		return NULL;
 	*event++ = '\0';
 	return tracefs_event_file_read(NULL, system, event, file, NULL);
+}
+
+static bool has_id(const char *name, u64 id)
+{
+	AUTO_FREE char *text = tracepoint_file(name, "id");
+
+	return text && strtoull(text, NULL, 10) == id;
+}
+
+/* SYSTEM:EVENT. The event's name starts with that, unless the user gave it another. */
+static const char *tracepoint_of(struct arena *arena, const struct event *event)
+{
+	const char *colon = strchrnul(event->name, ':');
+	const char *guess = arena_copy(arena, event->name,
+				       (size_t)(colon - event->name) + (*colon ? 1 + strcspn(colon + 1, ":/") : 0));
+	AUTO_VEC string_vec all = {0};
+
+	if (has_id(guess, event->attr.config))
+		return guess;
+	tracepoint_names(arena, "*", "*", &all);
+	vec_each (name, &all)
+		if (has_id(*name, event->attr.config))
+			return *name;
+	return NULL;
+}
+
+/* Takes over `text`. */
+static struct tracing_text kept_text(struct arena *arena, char *text)
+{
+	AUTO_FREE char *taken = text;
+
+	return (struct tracing_text){arena_strdup(arena, taken ? taken : ""), taken ? strlen(taken) : 0};
+}
+
+int tracepoints_describe(struct recording *recording)
+{
+	struct tracing_data data = {__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__, sizeof(long), (u32)getpagesize()};
+	AUTO_TABLE TABLE(struct { u64 key; }) described = {0};
+	AUTO_ARENA arena = {0};
+	int status = 0;
+
+	vec_each (each, &recording->events) {
+		const struct event *event = *each;
+
+		if (status || event->attr.type != PERF_TYPE_TRACEPOINT || table_find(&described, event->attr.config))
+			continue;
+		table_get(&described, event->attr.config);
+
+		const char *name = tracefs_folder_needed() ? tracepoint_of(&arena, event) : NULL;
+
+		if (name)
+			vec_push(&data.tracepoints, {arena_copy(&arena, name, strcspn(name, ":")),
+						     kept_text(&arena, tracepoint_file(name, "format"))});
+		if (!name || !vec_last(&data.tracepoints)->format.size)
+			status = error("cannot read the format of %s from tracefs; run perf with sudo", event->name);
+	}
+	if (!status && data.tracepoints.count) {
+		data.header_page = kept_text(&arena, tracefs_instance_file_read(NULL, "events/header_page", NULL));
+		data.header_event = kept_text(&arena, tracefs_instance_file_read(NULL, "events/header_event", NULL));
+		data.printk_formats = kept_text(&arena, tracefs_instance_file_read(NULL, "printk_formats", NULL));
+		tracing_data_store(recording, &data);
+	}
+	vec_release(&data.tracepoints);
+	return status;
 }

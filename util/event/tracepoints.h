@@ -1,7 +1,7 @@
 /* This kernel's tracepoints, through libtracefs. $TRACEFS_PATH stands in for tracefs, as it does upstream. */
 #pragma once
 
-#include "base/buffer.h"
+#include "data/recording.h"
 
 /*
  * Call one of these before any of libtracefs, which would otherwise mount tracefs and leave it mounted. They give
@@ -14,3 +14,5 @@ const char *tracefs_folder_needed(void);
 void tracepoint_names(struct arena *arena, const char *systems, const char *events, string_vec *names);
 /* The contents of a file of that tracepoint, such as "id" or "format", for the caller to free; or NULL. */
 char *tracepoint_file(const char *name, const char *file);
+/* Stores the formats of the recording's tracepoints, if it has any. */
+int tracepoints_describe(struct recording *recording);

@@ -50,9 +50,10 @@ static void add_frames(struct buffer *out, const struct tables *tables)
 	json_close(out, "]");
 }
 
-static void add_thread(struct buffer *out, const struct flame *flame, const struct strip *strip)
+static void add_thread(struct buffer *out, const struct flame *flame, const struct strip *strip, u64 grain)
 {
 	struct tables tables = {flame};
+	u64 unspent = grain / 2;
 
 	buffer_add_format(out, "{\"pid\":%d,\"tid\":%d,\"name\":", strip->key.pid, strip->key.tid);
 	json_add_string(out, strip->name);
@@ -61,6 +62,12 @@ static void add_thread(struct buffer *out, const struct flame *flame, const stru
 			       "\"category\":4,\"data\":5},\"data\":[]},"
 			       "\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2},\"data\":[");
 	vec_each (tick, &strip->ticks) {
+		/* The format has no weights, so among waits of all lengths there is one sample for each grain of time.
+		 */
+		unspent += tick->period;
+		if (unspent < grain)
+			continue;
+		unspent -= grain;
 		buffer_add_char(out, '[');
 		json_add_number(out, stack_of(&tables, tick->node));
 		buffer_add_decimal(out, tick->time / NS_PER_MS, 0, ' ');
@@ -108,7 +115,7 @@ void firefox_write(struct buffer *out, const struct exported *exported)
 			  ",\"shutdownTime\":null,\"processType\":0,"
 			  "\"stackwalk\":1,\"debug\":0,\"gcpoison\":0,\"asyncstack\":1,\"presymbolicated\":true,"
 			  "\"markerSchema\":[],\"product\":",
-			  interval_ms(exported->histogram),
+			  timeline.grain ? (double)timeline.grain / NS_PER_MS : interval_ms(exported->histogram),
 			  exported->histogram->profile->replay->recording->written_at / NS_PER_MS);
 	json_add_string(&json, title);
 	buffer_add_string(&json, "\"categories\":[");
@@ -117,7 +124,7 @@ void firefox_write(struct buffer *out, const struct exported *exported)
 				  categories[i][0], categories[i][1]);
 	json_close(&json, "]},\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[");
 	vec_each (strip, &timeline.strips)
-		add_thread(&json, exported->flame, strip);
+		add_thread(&json, exported->flame, strip, timeline.grain);
 	json_close(&json, "]}\n");
 	compress_gzip(out, json.at, json.size);
 }

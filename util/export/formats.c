@@ -7,8 +7,6 @@
 #include "session/exporter.h"
 #include "ui/output.h"
 
-#include <signal.h>
-
 static const struct format formats[] = {
 	{"html", ".html", page_write, .moments = true, .compares = true},
 	{"svg", ".svg", svg_write, .by_name = true, .with_threads = true, .compares = true},
@@ -29,12 +27,10 @@ static int save(const struct buffer *bytes, const char *path)
 {
 	AUTO(destination_close) struct destination destination;
 
-	signal(SIGXFSZ, SIG_IGN);
 	if (destination_open(&destination, path))
 		return -1;
 	if (write_all(destination.fd, bytes->at, bytes->size))
-		return error("cannot write to %s: %s; make room, or choose another place with -o", path,
-			     strerror(errno));
+		return destination_complain(&destination, errno);
 	return destination_publish(&destination);
 }
 

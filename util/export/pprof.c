@@ -229,7 +229,8 @@ void pprof_write(struct buffer *out, const struct exported *exported)
 	const struct histogram *histogram = exported->histogram;
 	const struct profile *profile = histogram->profile;
 	const struct view *view = histogram->view;
-	const char *type = view->counts_time ? "cpu" : view->title, *unit = view->counts_time ? "nanoseconds" : "count";
+	const char *type = view->counts_time && !view->has_waits ? "cpu" : view->title,
+		   *unit = view->counts_time ? "nanoseconds" : "count";
 	AUTO(encoder_release) struct encoder encoder = {profile, exported->flame};
 
 	string_id(&encoder, "");

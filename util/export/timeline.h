@@ -20,6 +20,7 @@ struct strip {
 struct timeline {
 	TABLE(struct strip) strips;
 	u64 length; /* nanoseconds from the first sample to the last */
+	u64 grain;  /* with waits, the longest tick: a longer wait is spread over several. Else 0. */
 };
 
 /* The profile must have kept its moments. */

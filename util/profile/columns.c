@@ -198,6 +198,16 @@ static void mispredict_format(struct buffer *text, const struct subject *subject
 										  "N/A");
 }
 
+static u64 trace_value(const struct subject *subject)
+{
+	return subject->circumstance->trace;
+}
+
+static void trace_format(struct buffer *text, const struct subject *subject)
+{
+	buffer_add_string(text, subject->traces->texts.items.at[subject->circumstance->trace].bytes);
+}
+
 /* An abbreviation means the first column that it fits. */
 static const struct column all_columns[] = {
 	{"pid", "    Pid:Command", COLUMN_OF_SAMPLE, BY_TID | BY_COMM, thread_value, thread_format, .numeric = true},
@@ -211,6 +221,7 @@ static const struct column all_columns[] = {
 	{"time", "Time", COLUMN_OF_SAMPLE, BY_TIME, time_value, time_format, .numeric = true, .least_width = 12},
 	{"tid", "    Tid:Command", COLUMN_OF_SAMPLE, BY_TID | BY_COMM, thread_value, thread_format, .numeric = true},
 	{"tgid", "   Tgid:Command", COLUMN_OF_SAMPLE, BY_PID | BY_COMM, process_value, process_format, .numeric = true},
+	{"trace", "Trace output", COLUMN_OF_SAMPLE, BY_TRACE, trace_value, trace_format},
 	{"symbol_daddr", "Data Symbol", COLUMN_OF_SAMPLE, BY_DATA, other_symbol_value, other_symbol_format,
 	 .is_symbol = true},
 	{"dso_daddr", "Data Object", COLUMN_OF_SAMPLE, BY_DATA, other_dso_value, other_dso_format},

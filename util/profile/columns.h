@@ -11,6 +11,7 @@ struct subject {
 	const struct site *parent; /* the caller that --parent matched, or NULL */
 	const struct threads *threads;
 	const struct sites *sites;
+	const struct traces *traces;
 	bool verbose, nanoseconds;
 };
 

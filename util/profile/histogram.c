@@ -141,6 +141,7 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 		.parent = parent ? &sites->table.at[parent - 1] : NULL,
 		.threads = &profile->replay->session.threads,
 		.sites = sites,
+		.traces = &profile->replay->traces,
 		.verbose = profile->options.verbose,
 		.nanoseconds = profile->options.nanoseconds,
 	};

@@ -17,7 +17,8 @@ void hot_functions_collect(struct hot_functions *functions, struct replay *repla
 	vec_each (row, &tally->rows) {
 		const struct frame *frame = &replay->frames.table.at[row->key.frame];
 
-		if (frame->symbol && filter_admits_code(&replay->filter, frame->dso, frame->symbol))
+		if (frame->symbol && frame->dso->kind != DSO_UNKNOWN &&
+		    filter_admits_code(&replay->filter, frame->dso, frame->symbol))
 			hot_function_add(table_get(&functions->table, frame->symbol), tally, row, frame->address);
 	}
 }

@@ -114,12 +114,27 @@ static void add_columns(column_vec *columns, const column_vec *more)
 		add_column(columns, (*column)->name);
 }
 
+static const char *usual_keys(const struct profile_options *options, const struct recording *recording)
+{
+	bool all_traces = true, stackless_waits = false;
+
+	vec_each (event, &recording->events) {
+		all_traces &= event_has_trace(*event) || event_is_dummy(*event);
+		stackless_waits |= event_is_waits(*event) && (*event)->attr.exclude_kernel;
+	}
+	if (options->branches == CHOICE_YES)
+		return "comm,dso_from,symbol_from,symbol_to,cycles";
+	if (options->memory)
+		return "symbol,dso,symbol_daddr,dso_daddr";
+	if (all_traces && recording_has_feature(recording, FEATURE_TRACING_DATA))
+		return "trace";
+	return stackless_waits ? "tid,dso,symbol" : "comm,dso,symbol";
+}
+
 static int choose_columns(struct profile *profile)
 {
 	const struct profile_options *options = &profile->options;
-	const char *usual = options->branches == CHOICE_YES ? "comm,dso_from,symbol_from,symbol_to,cycles" :
-			    options->memory		    ? "symbol,dso,symbol_daddr,dso_daddr" :
-							      "comm,dso,symbol";
+	const char *usual = usual_keys(options, profile->replay->recording);
 	const char *sort = options->sort ? options->sort : options->fields ? "" : "+";
 	AUTO_VEC column_vec keys = {0};
 
@@ -161,6 +176,8 @@ static int choose_details(struct profile *profile, u64 fields)
 	}
 	if (tally->details & BY_DATA && !(fields & PERF_SAMPLE_ADDR))
 		return error("the recording has no data addresses; record with -d");
+	if (tally->details & BY_TRACE && (!(fields & PERF_SAMPLE_RAW) || options->branches == CHOICE_YES))
+		return error("the sort key trace is for tracepoints; record one with -e, as in -e sched:sched_switch");
 	if (tally->details & BY_CPU && !(fields & PERF_SAMPLE_CPU))
 		return error("the samples do not say which CPU they ran on; record with --sample-cpu to sort by cpu");
 	if (options->branches == CHOICE_YES)
@@ -243,6 +260,7 @@ void profile_name(struct profile *profile)
 	profile->sites = (struct sites){.files.full_paths = profile->options.full_paths};
 	sites_build(&profile->sites, &replay->frames, &replay->filter, &replay->progress);
 	views_build(&profile->views, &profile->arena, replay->recording, &profile->tally, profile->options.grouping);
+	views_add_wall_time(&profile->views, &profile->arena, replay->recording, &profile->tally);
 	note_stripped_files(profile);
 }
 

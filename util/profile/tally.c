@@ -4,8 +4,7 @@
 ALWAYS_INLINE bool circumstances_differ(const struct circumstance *a, struct circumstance b)
 {
 	return (a->time ^ b.time) | (a->event ^ b.event) | (a->comm ^ b.comm) |
-	       (u32)((a->pid ^ b.pid) | (a->tid ^ b.tid) | (a->cpu ^ b.cpu) | (a->branch_cycles ^ b.branch_cycles) |
-		     (a->branch_prediction ^ b.branch_prediction));
+	       (u32)((a->pid ^ b.pid) | (a->tid ^ b.tid) | (a->cpu ^ b.cpu)) | (a->trace ^ b.trace);
 }
 
 ALWAYS_INLINE u32 circumstance_id(struct tally *tally, struct circumstance now)
@@ -62,6 +61,8 @@ void tally_add(struct tally *tally, struct replay *replay, const struct replay_i
 		add_branches(tally, &replay->frames, item, circumstance);
 		return;
 	}
+	if (unlikely(details & BY_TRACE))
+		circumstance.trace = traces_intern_text(&replay->traces, item->thread, sample);
 
 	u32 id = circumstance_id(tally, circumstance), stack = NO_STACK;
 	u32 frame = frames_at(&replay->frames, item->thread, sample->cpumode, sample->ip);

@@ -14,6 +14,7 @@ enum tally_detail {
 	BY_STACK = 1 << 5,
 	BY_DATA = 1 << 6,
 	BY_BRANCH = 1 << 7, /* each branch of a sample counts once, in place of the sample */
+	BY_TRACE = 1 << 8,
 };
 
 struct weight {
@@ -36,7 +37,12 @@ struct circumstance {
 	u64 time; /* the start of its slice */
 	u32 event, comm;
 	s32 pid, tid, cpu;
-	u16 branch_cycles, branch_prediction;
+	union {
+		struct {
+			u16 branch_cycles, branch_prediction;
+		};
+		u32 trace; /* the id of a tracepoint's text */
+	};
 };
 
 struct row {

@@ -74,6 +74,12 @@ static const char *view_title(struct arena *arena, const struct recording *recor
 	return arena_strdup(arena, buffer_string(&title));
 }
 
+static bool counts_running_time(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK || event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 static struct view build_view(struct arena *arena, const struct recording *recording, const struct tally *tally,
 			      const struct event *const *leaders, const struct event *leader)
 {
@@ -93,8 +99,8 @@ static struct view build_view(struct arena *arena, const struct recording *recor
 		weight_add(&view.totals[view.member_of[i]], tally->totals.at[i]);
 		weight_add(&view.total, tally->totals.at[i]);
 	}
-	view.counts_time = leader->attr.type == PERF_TYPE_SOFTWARE && (leader->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-								       leader->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+	view.counts_time = counts_running_time(leader) || event_is_waits(leader);
+	view.has_waits = event_is_waits(leader);
 	view.title = view_title(arena, recording, &view, leader);
 	return view;
 }
@@ -114,4 +120,31 @@ void views_build(view_vec *views, struct arena *arena, const struct recording *r
 	vec_each (event, &recording->events)
 		if (samples.at[(*event)->index])
 			vec_push(views, build_view(arena, recording, tally, leaders.at, *event));
+}
+
+void views_add_wall_time(view_vec *views, struct arena *arena, const struct recording *recording,
+			 const struct tally *tally)
+{
+	const struct event *running = NULL, *waiting = NULL;
+
+	vec_each (event, &recording->events) {
+		running = !running && counts_running_time(*event) ? *event : running;
+		waiting = event_is_waits(*event) ? *event : waiting;
+	}
+	if (!running || !waiting || !views->count)
+		return;
+
+	struct view wall = {"wall-time",
+			    true,
+			    true,
+			    1,
+			    arena_alloc(arena, recording->events.count * sizeof(int)),
+			    .total = tally->totals.at[running->index]};
+
+	vec_each (event, &recording->events)
+		wall.member_of[(*event)->index] = *event == running || *event == waiting ? 0 : NOT_IN_VIEW;
+	weight_add(&wall.total, tally->totals.at[waiting->index]);
+	wall.totals = arena_copy(arena, &wall.total, sizeof(wall.total));
+	vec_splice(views, 0, 0, 1);
+	views->at[0] = wall;
 }

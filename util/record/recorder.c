@@ -2,13 +2,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "data/private.h"
 #include "event/bpf-programs.h"
-#include "event/host-features.h"
+#include "event/control.h"
 #include "event/live.h"
 #include "event/workload.h"
 #include "record/identify.h"
-#include "record/scribe.h"
+#include "record/output.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -19,8 +18,9 @@
 /* A stream may be watched as it comes. In a file, names compress better in larger batches. */
 #define STREAM_FLUSH_INTERVAL (100 * NS_PER_MS)
 #define FILE_FLUSH_INTERVAL (400 * NS_PER_MS)
-#define FLUSH_BYTES (256 * KIB)
 #define MODULE_CHECK_INTERVAL (40 * NS_PER_MS)
+/* A wait that goes on is written in parts this long, so that it shows in its place and outlives a crash. */
+#define LONG_WAIT NS_PER_SECOND
 #define HOLE_WATCH (100 * NS_PER_MS)
 
 /* How often records are collected. Stack copies are large, and a hole in a stack cuts it until we see it. */
@@ -29,11 +29,11 @@ enum { PLAIN_PACE_MS = 50, STACK_PACE_MS = 12, HOLE_PACE_MS = 1 };
 struct recorder {
 	struct record_options *options;
 	struct workload workload;
-	struct destination destination;
-	struct recording sampled, written;
+	struct control control;
+	struct record_output output;
+	struct recording sampled;
 	struct target target;
 	struct sampler sampler;
-	struct writer writer;
 	struct keeper *keeper;
 	struct identifier identifier;
 	struct jit_watch jit;
@@ -42,22 +42,27 @@ struct recorder {
 	struct summary summary;
 	int signals;
 	int stop_signal;
-	u64 began;				/* when sampling did, on the monotonic clock; 0 before */
+	bool asked_to_stop, asked_to_switch;
+	/* On the monotonic clock. */
+	u64 began;    /* when sampling did; 0 while it is off */
+	u64 start_at; /* when -D turns it on */
+	u64 flush_at, check_at, hurry_until;
 	struct cpu_time time_before, time_seen; /* an attached process takes its account with it when it exits */
 };
 
-static int catch_signals(void)
+static int catch_signals(const struct record_options *options)
 {
 	struct sigaction hangup;
 	sigset_t caught;
 
-	/* A closed pipe and a file size limit then show as failed writes, after which the recording is still whole. */
+	/* A closed pipe then shows as a failed write, after which the recording is still whole. */
 	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&caught);
 	sigaddset(&caught, SIGINT);
 	sigaddset(&caught, SIGTERM);
 	sigaddset(&caught, SIGCHLD);
+	if (options->rotation.enabled || options->overwrite)
+		sigaddset(&caught, SIGUSR2);
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
 		sigaddset(&caught, SIGHUP);
 	sigprocmask(SIG_BLOCK, &caught, NULL);
@@ -72,25 +77,14 @@ static size_t spare_descriptors(const struct sampler *sampler)
 	return limit.rlim_cur > sampler->descriptors_needed + 16 ? limit.rlim_cur - sampler->descriptors_needed : 16;
 }
 
-static int report_write_failure(const struct recorder *recorder)
-{
-	const char *name = recorder->destination.stream ? "standard output" : recorder->destination.path;
-
-	if (recorder->writer.failure == EPIPE)
-		return -1;
-	if (recorder->destination.temporary || recorder->destination.stream)
-		return error("cannot write to %s: %s; make room, or choose another place with -o", name,
-			     strerror(recorder->writer.failure));
-	return error("cannot write to %s: %s; recording stopped there, and what came before is readable.\n"
-		     "Make room, choose another place with -o, or write less with -z or a lower -F",
-		     name, strerror(recorder->writer.failure));
-}
-
 static int highest_paranoia(const struct record_options *options)
 {
 	const struct target_options *target = &options->target;
 	int level = options->sampling.all_kernel ? 1 : 2;
 
+	vec_each (spec, &options->events.specs)
+		if (spec->attr.type == PERF_TYPE_TRACEPOINT)
+			return -1;
 	if (!target->pids && !target->tids && !target->user &&
 	    (target->all_cpus || target->cpus || !options->command[0]))
 		return 0;
@@ -105,19 +99,17 @@ static int open_everything(struct recorder *recorder)
 
 	options->sampling.delayed = options->delay_ms;
 	options->sampling.highest_paranoia = highest_paranoia(options);
-	if (destination_open(&recorder->destination, options->output) ||
+	if (options->delay_ms < 0 && !options->control)
+		return error("with -D -1 only --control can start sampling; add that, or give -D a time");
+	if (record_output_open(&recorder->output, options) || control_open(&recorder->control, options->control) ||
 	    sampler_init(&recorder->sampler, &options->sampling, &recorder->sampled) ||
 	    target_init(&recorder->target, &options->target, recorder->workload.pid))
 		return -1;
 	if (recorder->target.attached && (options->events.with_cgroup || options->default_event_cgroups))
 		return error("-G samples a cgroup on whole CPUs, so it cannot go with -p, -t or -u");
-	if (sampler_open(&recorder->sampler, &recorder->target, &options->events, options->default_event_cgroups))
+	if (sampler_open(&recorder->sampler, &recorder->target, &options->events, options->default_event_cgroups) ||
+	    record_output_start(&recorder->output, &recorder->sampler, &recorder->scribe))
 		return -1;
-	transcriber_describe_events(&recorder->written, &recorder->sampled, !options->no_unwind);
-	host_features_add(&recorder->written, options->arguments, options->sampling.clock);
-	if (writer_start(&recorder->writer, &recorder->destination, &recorder->written,
-			 (int)options->compression_level))
-		return report_write_failure(recorder);
 	if (!options->sampling.no_build_ids)
 		recorder->keeper = keeper_new(!options->no_cache, spare_descriptors(&recorder->sampler));
 	identifier_init(&recorder->identifier, &recorder->sampled, recorder->keeper, options->sampling.clock);
@@ -127,15 +119,10 @@ static int open_everything(struct recorder *recorder)
 
 	recorder->identifier.jit = embeds ? &recorder->jit : NULL;
 	scribe_init(&recorder->scribe,
-		    &(struct scribe_setup){&recorder->sampled, &recorder->writer, recorder->keeper, &recorder->jit,
-					   &recorder->summary, embeds, options->all_build_ids});
+		    &(struct scribe_setup){&recorder->sampler, &recorder->output.writer, recorder->keeper,
+					   &recorder->jit, &recorder->summary, embeds, options->all_build_ids});
 	recorder->live = live_start(&recorder->sampler, identify_record, &recorder->identifier);
 	return recorder->live ? 0 : -1;
-}
-
-static bool samples_workload_alone(const struct recorder *recorder)
-{
-	return !recorder->target.system_wide && !recorder->target.attached;
 }
 
 static bool samples_kernel(const struct recording *recording)
@@ -159,7 +146,7 @@ static int write_what_exists(struct recorder *recorder)
 	scribe_check_kernel(&recorder->scribe, clock_ns(sampling->clock));
 	if (!sampling->no_bpf && samples_kernel(&recorder->sampled))
 		bpf_program_records(&sink);
-	if (samples_workload_alone(recorder))
+	if (sampler_starts_at_exec(&recorder->sampler))
 		proc_records_for_workload(&sink, recorder->workload.pid);
 	else
 		proc_records_for_target(&sink, &recorder->target, sampling->data_addresses);
@@ -167,14 +154,15 @@ static int write_what_exists(struct recorder *recorder)
 		identify_record(&recorder->identifier, header, &identified);
 	buffer_add(&identified, &finished, sizeof(finished));
 	scribe_take_made(&recorder->scribe, &identified);
-	return writer_flush(&recorder->writer) ? report_write_failure(recorder) : 0;
+	record_output_flush(&recorder->output);
+	return record_output_is_broken(&recorder->output) ? record_output_complain(&recorder->output) : 0;
 }
 
 static struct cpu_time cpu_time_now(struct recorder *recorder)
 {
 	struct cpu_time now, *seen = &recorder->time_seen;
 
-	if (!samples_workload_alone(recorder))
+	if (!sampler_starts_at_exec(&recorder->sampler))
 		now = target_cpu_time(&recorder->target);
 	else
 		now = workload_poll(&recorder->workload) ? recorder->workload.time :
@@ -182,29 +170,105 @@ static struct cpu_time cpu_time_now(struct recorder *recorder)
 	return *seen = (struct cpu_time){MAX(seen->user, now.user), MAX(seen->kernel, now.kernel)};
 }
 
+static u64 record_clock(const struct recorder *recorder)
+{
+	return clock_ns(recorder->options->sampling.clock);
+}
+
+static void write_ready(struct recorder *recorder)
+{
+	struct record_output *output = &recorder->output;
+	size_t batch = record_output_batch(output);
+
+	for (const struct record *record; !record_output_is_broken(output) && (record = live_next(recorder->live));) {
+		scribe_take(&recorder->scribe, record);
+		/* One of our own records speaks of the next, and so stays with it. */
+		if (output->writer.pending.size >= batch && record->event) {
+			record_output_flush(output);
+			if (rotation_is_due(&output->rotation, output->writer.size, 0))
+				record_output_switch(output);
+		}
+	}
+}
+
+static void collect(struct recorder *recorder)
+{
+	scribe_check_jit(&recorder->scribe, record_clock(recorder));
+	live_collect(recorder->live);
+	write_ready(recorder);
+}
+
+/* Takes all the records up to now. */
+static void catch_up(struct recorder *recorder)
+{
+	u64 now = record_clock(recorder);
+
+	live_set_pace(recorder->live, 1);
+	for (collect(recorder); live_settled(recorder->live) < now && !record_output_is_broken(&recorder->output);
+	     collect(recorder))
+		usleep(1000);
+}
+
 static void start_sampling(struct recorder *recorder)
 {
+	recorder->start_at = UINT64_MAX;
+	if (recorder->began)
+		return;
 	recorder->time_before = cpu_time_now(recorder);
 	recorder->began = clock_ns(CLOCK_MONOTONIC);
+	recorder->hurry_until = recorder->began + HOLE_WATCH;
 	sampler_start_sampling(&recorder->sampler);
+	if (recorder->sampler.waits)
+		waits_begin(&recorder->scribe.waits, record_clock(recorder));
 }
 
 static void stop_sampling(struct recorder *recorder)
 {
 	struct summary *summary = &recorder->summary;
-	struct cpu_time before = recorder->time_before, after = recorder->began ? cpu_time_now(recorder) : before;
 
-	summary->wall_time = recorder->began ? clock_ns(CLOCK_MONOTONIC) - recorder->began : 0;
-	sampler_stop(&recorder->sampler);
-	summary->cpu_time = (struct cpu_time){after.user - before.user, after.kernel - before.kernel};
+	recorder->start_at = UINT64_MAX;
+	if (!recorder->began)
+		return;
+
+	struct cpu_time before = recorder->time_before, after = cpu_time_now(recorder);
+
+	summary->wall_time += clock_ns(CLOCK_MONOTONIC) - recorder->began;
+	waits_end(&recorder->scribe.waits, record_clock(recorder));
+	sampler_stop_sampling(&recorder->sampler);
+	summary->cpu_time.user += after.user - before.user;
+	summary->cpu_time.kernel += after.kernel - before.kernel;
+	recorder->began = 0;
 }
 
-static void write_ready(struct recorder *recorder)
+static void switch_file(struct recorder *recorder)
 {
-	for (const struct record *record; !recorder->writer.failure && (record = live_next(recorder->live));) {
-		scribe_take(&recorder->scribe, record);
-		if (recorder->writer.pending.size >= FLUSH_BYTES)
-			transcriber_flush(&recorder->scribe.transcriber);
+	recorder->asked_to_switch = false;
+	catch_up(recorder);
+	if (record_output_is_broken(&recorder->output))
+		return;
+	waits_check(&recorder->scribe.waits, live_settled(recorder->live), 0);
+	record_output_switch(&recorder->output);
+}
+
+static void obey(struct recorder *recorder, enum control_command command)
+{
+	if (command == CONTROL_ENABLE) {
+		start_sampling(recorder);
+		notice("Events enabled");
+	} else if (command == CONTROL_DISABLE) {
+		stop_sampling(recorder);
+		notice("Events disabled");
+	} else if (command == CONTROL_SNAPSHOT &&
+		   (recorder->options->rotation.enabled || recorder->options->overwrite)) {
+		switch_file(recorder);
+	} else if (command == CONTROL_SNAPSHOT) {
+		warning("a snapshot needs --overwrite or --switch-output");
+	}
+	recorder->asked_to_stop |= command == CONTROL_STOP;
+	control_acknowledge(&recorder->control);
+	if (command == CONTROL_DISABLE && recorder->sampler.waits) {
+		catch_up(recorder);
+		waits_close(&recorder->scribe.waits);
 	}
 }
 
@@ -213,98 +277,100 @@ static bool should_stop(struct recorder *recorder)
 	struct signalfd_siginfo info;
 
 	while (read(recorder->signals, &info, sizeof(info)) == sizeof(info))
-		if (info.ssi_signo != SIGCHLD)
+		if (info.ssi_signo == SIGUSR2)
+			recorder->asked_to_switch = true;
+		else if (info.ssi_signo != SIGCHLD)
 			recorder->stop_signal = (int)info.ssi_signo;
 	return recorder->stop_signal || workload_poll(&recorder->workload) ||
 	       (recorder->target.attached && sampler_target_has_exited(&recorder->sampler));
 }
 
+/* Sleeps until there is work. False when the recording is to end. */
+static bool wait_for_work(struct recorder *recorder)
+{
+	enum { SIGNALS, OUTPUT, CONTROL };
+	struct pollfd polls[] = {{recorder->signals, POLLIN, 0},
+				 {recorder->output.destination.fd, 0, 0},
+				 {recorder->control.commands, POLLIN, 0}};
+	u64 now = clock_ns(CLOCK_MONOTONIC),
+	    until_start = (recorder->start_at - MIN(now, recorder->start_at)) / NS_PER_MS + 1;
+	u64 pace = !recorder->sampler.sampling.copies_stacks ? PLAIN_PACE_MS :
+		   now < recorder->hurry_until		     ? HOLE_PACE_MS :
+							       STACK_PACE_MS;
+
+	live_set_pace(recorder->live, (unsigned)pace);
+	poll(polls, ARRAY_SIZE(polls), (int)MIN(pace, until_start));
+	if (polls[OUTPUT].revents)
+		recorder->output.writer.failure = EPIPE;
+	if (polls[CONTROL].revents)
+		control_read(&recorder->control);
+	for (enum control_command command; (command = control_next(&recorder->control));)
+		obey(recorder, command);
+	return !recorder->asked_to_stop &&
+	       !((polls[SIGNALS].revents || recorder->target.attached) && should_stop(recorder)) &&
+	       !record_output_is_broken(&recorder->output);
+}
+
+static void do_what_is_due(struct recorder *recorder, u64 now)
+{
+	struct record_output *output = &recorder->output;
+
+	if (now >= recorder->start_at)
+		start_sampling(recorder);
+	if (now >= recorder->check_at) {
+		scribe_check_kernel(&recorder->scribe, record_clock(recorder));
+		recorder->check_at = now + MODULE_CHECK_INTERVAL;
+	}
+	collect(recorder);
+	if (record_output_is_broken(output))
+		return;
+	waits_check(&recorder->scribe.waits, live_settled(recorder->live), LONG_WAIT);
+	if (recorder->scribe.found_hole)
+		recorder->hurry_until = now + HOLE_WATCH;
+	recorder->scribe.found_hole = false;
+	if (now >= recorder->flush_at) {
+		record_output_flush(output);
+		if (recorder->target.attached && !recorder->target.optional)
+			cpu_time_now(recorder);
+		recorder->flush_at = now + (output->destination.stream ? STREAM_FLUSH_INTERVAL : FILE_FLUSH_INTERVAL);
+	}
+	if (recorder->asked_to_switch || rotation_is_due(&output->rotation, 0, now))
+		switch_file(recorder);
+}
+
 static void run_until_stopped(struct recorder *recorder)
 {
-	struct pollfd polls[] = {{recorder->signals, POLLIN, 0}, {recorder->destination.fd, 0, 0}};
-	const u64 flush_interval = recorder->destination.stream ? STREAM_FLUSH_INTERVAL : FILE_FLUSH_INTERVAL;
-	u64 now = clock_ns(CLOCK_MONOTONIC), flush_at = now + flush_interval;
-	u64 check_at = samples_kernel(&recorder->sampled) ? now : UINT64_MAX;
-	u64 start_at = now + MIN(recorder->options->delay_ms, UINT32_MAX) * NS_PER_MS,
-	    hurry_until = start_at + HOLE_WATCH;
+	s64 delay = recorder->options->delay_ms;
+	u64 now = clock_ns(CLOCK_MONOTONIC);
 
-	while (!recorder->writer.failure) {
-		bool hurries = recorder->began && now < hurry_until;
-		u64 pace = !recorder->sampler.sampling.stack_size ? PLAIN_PACE_MS :
-			   hurries				  ? HOLE_PACE_MS :
-								    STACK_PACE_MS;
-
-		live_set_pace(recorder->live, (unsigned)pace);
-		poll(polls, ARRAY_SIZE(polls),
-		     (int)(recorder->began ? pace : MIN(pace, (start_at - MIN(now, start_at)) / NS_PER_MS + 1)));
-		if (polls[1].revents)
-			recorder->writer.failure = EPIPE;
-		if ((polls[0].revents || recorder->target.attached) && should_stop(recorder))
-			return;
-		now = clock_ns(CLOCK_MONOTONIC);
-		if (!recorder->began && now >= start_at)
-			start_sampling(recorder);
-		if (now >= check_at) {
-			scribe_check_kernel(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
-			check_at = now + MODULE_CHECK_INTERVAL;
-		}
-		scribe_check_jit(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
-		live_collect(recorder->live);
-		write_ready(recorder);
-		if (recorder->scribe.found_hole)
-			hurry_until = now + HOLE_WATCH;
-		recorder->scribe.found_hole = false;
-		if (now >= flush_at) {
-			transcriber_flush(&recorder->scribe.transcriber);
-			if (recorder->target.attached && !recorder->target.optional)
-				cpu_time_now(recorder);
-			flush_at = now + flush_interval;
-		}
-	}
+	recorder->flush_at = now + STREAM_FLUSH_INTERVAL;
+	recorder->check_at = samples_kernel(&recorder->sampled) ? now : UINT64_MAX;
+	recorder->start_at = delay > 0 ? now + (u64)delay * NS_PER_MS : UINT64_MAX;
+	if (delay < 0)
+		notice("Events disabled");
+	while (wait_for_work(recorder))
+		do_what_is_due(recorder, clock_ns(CLOCK_MONOTONIC));
 }
 
-/* A ring reports its losses with its next record, so those at the very end show only in the events' own counts. */
-static void write_lost_totals(struct recorder *recorder)
-{
-	struct summary *summary = &recorder->summary;
-	struct private_tracking_lost tracking = {sampler_lost(&recorder->sampler, NULL)};
-	u64 total = 0;
-
-	vec_each (event, &recorder->sampled.events) {
-		struct lost_samples_record record = {{PERF_RECORD_LOST_SAMPLES, 0, 0},
-						     sampler_lost(&recorder->sampler, *event)};
-
-		if (record.lost)
-			record_build(&recorder->writer.pending, &record, sizeof(record), NULL, *event, NULL);
-		total += record.lost;
-	}
-	summary->lost = MAX(summary->lost, total);
-	if (tracking.count > summary->lost_tracking) {
-		tracking.count -= summary->lost_tracking;
-		summary->lost_tracking += tracking.count;
-		private_record_build(&recorder->writer.pending, &recorder->sampled, PRIVATE_TRACKING_LOST, 0, &tracking,
-				     sizeof(tracking));
-	}
-}
-
-static int finish_file(struct recorder *recorder)
+static int finish(struct recorder *recorder)
 {
 	struct summary *summary = &recorder->summary;
 
-	scribe_check_kernel(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
+	stop_sampling(recorder);
+	sampler_stop(&recorder->sampler);
+	scribe_check_kernel(&recorder->scribe, record_clock(recorder));
 	live_finish(recorder->live);
-	scribe_check_jit(&recorder->scribe, clock_ns(recorder->sampler.sampling.clock));
+	scribe_check_jit(&recorder->scribe, record_clock(recorder));
 	write_ready(recorder);
-	write_lost_totals(recorder);
-	scribe_finish(&recorder->scribe);
-	if (writer_finish(&recorder->writer))
-		return report_write_failure(recorder);
-	summary->path = recorder->destination.path;
-	summary->size = recorder->writer.size;
-	summary->unpacked_size = recorder->writer.unpacked_size;
+	if (!recorder->output.failed)
+		waits_close(&recorder->scribe.waits);
+	if (record_output_finish(&recorder->output))
+		return -1;
 	summary->sampling = &recorder->sampler.sampling;
+	summary->follows_tasks = !recorder->target.system_wide;
 	summary->lowered_to_fit = recorder->sampler.lowered_to_fit;
 	summary->kernel_denied = recorder->sampler.kernel_denied;
+	summary->waits.stacks_denied = recorder->sampler.waits && recorder->sampler.waits->attr.exclude_kernel;
 	summary_print(summary);
 	return 0;
 }
@@ -312,7 +378,7 @@ static int finish_file(struct recorder *recorder)
 /* A full disk is no reason to kill the user's program: it runs on, unsampled. */
 static void wait_for_workload(struct recorder *recorder)
 {
-	while (samples_workload_alone(recorder) && !should_stop(recorder))
+	while (sampler_starts_at_exec(&recorder->sampler) && !should_stop(recorder))
 		poll(&(struct pollfd){recorder->signals, POLLIN, 0}, 1, -1);
 }
 
@@ -320,8 +386,10 @@ static int exit_status(const struct recorder *recorder)
 {
 	int status = recorder->workload.status;
 
-	if (recorder->writer.failure)
-		return recorder->writer.failure == EPIPE ? -SIGPIPE : EXIT_FAILURE;
+	if (record_output_is_broken(&recorder->output))
+		return recorder->output.writer.failure == EPIPE ? -SIGPIPE : EXIT_FAILURE;
+	if (recorder->asked_to_stop)
+		return EXIT_SUCCESS;
 	if (recorder->workload.ended && WIFEXITED(status))
 		return WEXITSTATUS(status);
 	if (recorder->stop_signal)
@@ -344,10 +412,9 @@ static int record(struct recorder *recorder)
 
 	if (failure)
 		return failure;
-	failure = destination_publish(&recorder->destination);
+	failure = record_output_publish(&recorder->output);
 	run_until_stopped(recorder);
-	stop_sampling(recorder);
-	if (finish_file(recorder) && recorder->writer.failure != EPIPE)
+	if (finish(recorder) && recorder->output.writer.failure != EPIPE)
 		wait_for_workload(recorder);
 	workload_stop(&recorder->workload);
 	return failure ? EXIT_FAILURE : exit_status(recorder);
@@ -355,11 +422,11 @@ static int record(struct recorder *recorder)
 
 int record_run(struct record_options *options)
 {
-	struct recorder recorder = {.options = options, .destination.fd = -1};
+	struct recorder recorder = {.options = options, .control = {-1, -1}, .output.destination.fd = -1};
 
 	if (workload_prepare(&recorder.workload, options->command, strcmp(options->output, "-") == 0))
 		return EXIT_FAILURE;
-	recorder.signals = catch_signals();
+	recorder.signals = catch_signals(options);
 	jit_watch_init(&recorder.jit);
 
 	int status = record(&recorder);
@@ -370,12 +437,11 @@ int record_run(struct record_options *options)
 	identifier_release(&recorder.identifier);
 	jit_watch_release(&recorder.jit);
 	scribe_release(&recorder.scribe);
-	writer_release(&recorder.writer);
+	record_output_release(&recorder.output);
 	sampler_release(&recorder.sampler);
 	target_release(&recorder.target);
 	recording_release(&recorder.sampled);
-	recording_release(&recorder.written);
-	destination_close(&recorder.destination);
+	control_release(&recorder.control);
 	cleanup_close(&recorder.signals);
 	return status;
 }

@@ -3,6 +3,7 @@
 
 #include "event/sampling.h"
 #include "event/target.h"
+#include "record/rotation.h"
 
 struct record_options {
 	struct target_options target;
@@ -11,7 +12,10 @@ struct record_options {
 	struct sampling sampling;
 	const char *output;
 	u64 compression_level;
-	u64 delay_ms;
+	s64 delay_ms; /* below 0: until --control says so */
+	const char *control;
+	struct rotation_options rotation;
+	bool overwrite;
 	bool no_cache, all_build_ids, no_unwind, no_symbols;
 	char **command;	  /* the workload; may be empty */
 	char **arguments; /* our own, for the header */
@@ -27,6 +31,8 @@ struct record_options {
 	OPTION_STRING('C', "cpu", &(options)->target.cpus, "list", "sample these CPUs, as in 0,2-3"), \
 	OPTION_CALLBACK('e', "event", &(options)->events, "event[,event...]", \
 			"what to sample (cycles, else cpu-clock)", event_list_add_option), \
+	OPTION_CALLBACK(0, "filter", &(options)->events, "condition", "for the tracepoints of the -e before this", \
+			event_list_set_filter), \
 	OPTION_CALLBACK('F', "freq", &(options)->sampling, "hz|max", "samples a second (4000)", sampling_set_frequency), \
 	OPTION_CALLBACK('c', "count", &(options)->sampling, "n", "sample every n events instead", sampling_set_period), \
 	{'g', NULL, ARGUMENT_NONE, NULL, "take call chains, unwinding each stack at once", \

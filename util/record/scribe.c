@@ -38,17 +38,17 @@ static void keep(void *context, struct dso *dso)
 		keeper_store(scribe->setup.keeper, dso);
 	if (dso->kind == DSO_MODULE)
 		write_sections(scribe, dso);
-	for (size_t i = 0; waits && i < dsos->all.count; i++)
-		if (is_external_module(dsos->all.at[i]))
-			write_sections(scribe, dsos->all.at[i]);
+	for (; waits && scribe->dsos_checked < dsos->all.count; scribe->dsos_checked++)
+		if (is_external_module(dsos->all.at[scribe->dsos_checked]))
+			write_sections(scribe, dsos->all.at[scribe->dsos_checked]);
 	if (waits)
 		keeper_wait(scribe->setup.keeper, dso);
 }
 
 void scribe_init(struct scribe *scribe, const struct scribe_setup *setup)
 {
-	*scribe = (struct scribe){*setup};
-	session_init(&scribe->session, setup->sampled, &(struct symbol_options){0});
+	*scribe = (struct scribe){*setup, .waits = {setup->sampler, &scribe->transcriber, &setup->summary->waits}};
+	session_init(&scribe->session, setup->sampler->recording, &(struct symbol_options){0});
 	scribe->session.dsos.open_held = setup->keeper ? keeper_open : NULL;
 	scribe->session.dsos.open_held_context = setup->keeper;
 	transcriber_init(&scribe->transcriber,
@@ -59,6 +59,7 @@ void scribe_init(struct scribe *scribe, const struct scribe_setup *setup)
 void scribe_release(struct scribe *scribe)
 {
 	buffer_release(&scribe->module_changes);
+	waits_release(&scribe->waits);
 	kernel_watch_release(&scribe->kernel);
 	transcriber_release(&scribe->transcriber);
 	session_release(&scribe->session);
@@ -137,6 +138,13 @@ static void take_other(struct scribe *scribe, const struct record *record)
 	struct summary *summary = scribe->setup.summary;
 	u32 generated_before = scribe->session.jit_changes;
 
+	if (scribe->setup.sampler->waits && record->event == scribe->setup.sampler->waits) {
+		waits_take(&scribe->waits, record);
+		/* A stack that is lost costs no wait. */
+		if (scribe->setup.sampler->sampling.switches && header->type != PERF_RECORD_LOST)
+			writer_add(scribe->setup.writer, header);
+		return;
+	}
 	if (header->type == PERF_RECORD_LOST && record->event) {
 		((struct lost_record *)header)->id = record->event->ids.at[0];
 		summary->lost += ((const struct lost_record *)header)->lost;
@@ -145,8 +153,20 @@ static void take_other(struct scribe *scribe, const struct record *record)
 	summary->throttles += header->type == PERF_RECORD_THROTTLE;
 	session_apply(&scribe->session, record);
 	writer_add(scribe->setup.writer, header);
+	if (scribe->setup.sampler->waits)
+		waits_take(&scribe->waits, record);
 	if (scribe->session.jit_changes != generated_before)
 		scribe_check_jit(scribe, 0);
+}
+
+static void take_sample(struct scribe *scribe, const struct record *record, const struct sample *sample)
+{
+	enum stack_outcome outcome = record->event == scribe->setup.sampler->waits ?
+					     waits_take_stack(&scribe->waits, sample) :
+					     transcriber_take_sample(&scribe->transcriber, record, sample);
+
+	if (outcome == STACK_HOLE && sample->stack_size)
+		fill_hole(scribe, sample);
 }
 
 void scribe_take(struct scribe *scribe, const struct record *record)
@@ -163,9 +183,8 @@ void scribe_take(struct scribe *scribe, const struct record *record)
 		*id = record->event->ids.at[0];
 	if (record->header->type != PERF_RECORD_SAMPLE)
 		take_other(scribe, record);
-	else if (sample_decode(record, &sample) &&
-		 transcriber_take_sample(&scribe->transcriber, record, &sample) == STACK_HOLE && sample.stack_size)
-		fill_hole(scribe, &sample);
+	else if (sample_decode(record, &sample))
+		take_sample(scribe, record, &sample);
 }
 
 void scribe_finish(struct scribe *scribe)
@@ -177,8 +196,8 @@ void scribe_finish(struct scribe *scribe)
 	transcriber_finish(&scribe->transcriber);
 	transcriber_mark_unnamed_code(&scribe->transcriber);
 	memcpy(summary->stacks, scribe->transcriber.frames.chains.outcomes, sizeof(summary->stacks));
-	summary->samples = scribe->transcriber.samples;
-	summary->kernel_hidden = kernel && kernel->hit && !kernel->base;
+	summary->samples += scribe->transcriber.samples;
+	summary->kernel_hidden |= kernel && kernel->hit && !kernel->base;
 	vec_each (each, &scribe->session.dsos.all) {
 		struct dso *dso = *each;
 

@@ -5,10 +5,11 @@
 #include "record/keeper.h"
 #include "record/kernel-watch.h"
 #include "record/summary.h"
+#include "record/waits.h"
 #include "session/transcriber.h"
 
 struct scribe_setup {
-	const struct recording *sampled;
+	const struct sampler *sampler;
 	struct writer *writer;
 	struct keeper *keeper; /* NULL when no build-ids are collected */
 	struct jit_watch *jit;
@@ -21,8 +22,10 @@ struct scribe {
 	struct scribe_setup setup;
 	struct session session;
 	struct transcriber transcriber;
+	struct waits waits;
 	struct kernel_watch kernel;
 	struct buffer module_changes; /* records, in time order, that the samples have not caught up with */
+	size_t dsos_checked;	      /* for being external modules */
 	bool found_hole;	      /* since the recorder last cleared this */
 };
 
@@ -38,5 +41,5 @@ void scribe_check_kernel(struct scribe *scribe, u64 now);
 void scribe_check_jit(struct scribe *scribe, u64 now);
 /* May change the record in place. */
 void scribe_take(struct scribe *scribe, const struct record *record);
-/* Adds to the recording and the summary what has been learned from the records. */
+/* Adds to the recording and the summary what has been learned from the records of one file. */
 void scribe_finish(struct scribe *scribe);

@@ -16,6 +16,7 @@ static double seconds(u64 nanoseconds)
 static void print_totals(const struct summary *summary)
 {
 	const struct cpu_time *cpu = &summary->cpu_time;
+	AUTO_FREE char *files = string_format("in %" PRIu64 " files", summary->files);
 	AUTO_BUFFER packing = {0};
 
 	if (summary->unpacked_size)
@@ -23,7 +24,7 @@ static void print_totals(const struct summary *summary)
 				  (double)summary->unpacked_size / MIB,
 				  (double)summary->unpacked_size / (double)summary->size);
 	notice(LINE("Captured and wrote %.3f MB %s (%" PRIu64 " samples)%s"), (double)summary->size / MIB,
-	       summary->path, summary->samples, buffer_string(&packing));
+	       summary->files > 1 ? files : summary->path, summary->samples, buffer_string(&packing));
 	notice(LINE("%.3f s wall, %.3f s CPU (%.3f user, %.3f kernel), %" PRIu64 " samples lost"),
 	       seconds(summary->wall_time), seconds(cpu->user + cpu->kernel), seconds(cpu->user), seconds(cpu->kernel),
 	       summary->lost);
@@ -64,10 +65,44 @@ static void print_stacks(const struct summary *summary)
 						      "for more, run 'sudo sysctl kernel.perf_event_mlock_kb=8708'");
 }
 
+static void print_waits(const struct summary *summary)
+{
+	const struct wait_totals *waits = &summary->waits;
+	u64 total = waits->blocked + waits->preempted;
+
+	notice(LINE("%.3f s off the CPU (%.3f blocked, %.3f preempted)"), seconds(total), seconds(waits->blocked),
+	       seconds(waits->preempted));
+	if (waits->stacks_denied)
+		notice(LINE("kernel.perf_event_paranoid is %" PRId64
+			    ", so waits are counted by thread and only long ones have stacks: %.3f s has "
+			    "none; for all, run 'sudo sysctl kernel.perf_event_paranoid=1'"),
+		       read_number(PARANOID_PATH, 2), seconds(waits->stackless));
+	else if (waits->stackless > total / 1000)
+		notice(LINE("%.3f s of that is counted without a stack: those were dropped from a full ring (use a "
+			    "larger -m), or began before "
+			    "sampling did"),
+		       seconds(waits->stackless));
+	if (waits->truncated > total / 1000)
+		notice(LINE("%.3f s of that has a [truncated] stack; if it is deep, copy more with --call-graph "
+			    "dwarf,65528"),
+		       seconds(waits->truncated));
+}
+
+static bool mostly_waited(const struct summary *summary)
+{
+	return summary->follows_tasks && !summary->sampling->has_tracepoints && summary->wall_time > 200 * NS_PER_MS &&
+	       summary->cpu_time.user + summary->cpu_time.kernel < summary->wall_time / 3;
+}
+
 void summary_print(const struct summary *summary)
 {
 	print_totals(summary);
 	print_stacks(summary);
+	if (summary->sampling->off_cpu)
+		print_waits(summary);
+	else if (mostly_waited(summary))
+		notice(LINE("most of that time went in waiting, which has no samples; to see where, record with "
+			    "--off-cpu"));
 	if (summary->lost)
 		notice(LINE("%.1f%% of the samples did not fit in the ring buffers; use a larger -m or a lower rate"),
 		       percent_of(summary->lost, summary->lost + summary->samples));

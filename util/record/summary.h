@@ -5,8 +5,16 @@
 #include "event/target.h"
 #include "unwind/unwinder.h"
 
+/* Nanoseconds. */
+struct wait_totals {
+	u64 blocked, preempted;
+	u64 stackless, truncated; /* of those two */
+	bool stacks_denied;
+};
+
 struct summary {
-	const char *path;
+	const char *path; /* of the last file */
+	u64 files;
 	u64 size, unpacked_size; /* the latter is 0 without compression */
 	u64 samples, lost, lost_tracking, throttles;
 	u64 stacks[STACK_OUTCOMES];
@@ -14,6 +22,8 @@ struct summary {
 	bool lowered_to_fit;
 	u64 wall_time;
 	struct cpu_time cpu_time;
+	bool follows_tasks; /* rather than CPUs */
+	struct wait_totals waits;
 	const struct jit_code *unnamed_code; /* a hot one, or NULL */
 	const char *jit_problem;
 	bool kernel_denied, kernel_hidden;

@@ -6,7 +6,6 @@
 /* A batch of names is cut here, so that even one that does not compress fits in a record. */
 #define BATCH_SIZE (40 * KIB)
 #define LONGEST_NAME (16 * KIB)
-#define DETAILS_PIECE (60 * KIB)
 
 enum { NAMES_LEVEL = 5, DETAILS_LEVEL = 6, MOST_PLACEMENTS = 256 };
 
@@ -32,9 +31,12 @@ void embedder_declare(struct embedder *embedder, const struct first_hit *hit, u6
 		return;
 	vec_grow_zeroed(&embedder->objects, dso->id + 1);
 
-	struct private_object object = {hit->address, hit->pid, ++embedder->object_count, (u8)hit->cpumode};
+	u32 *number = &embedder->objects.at[dso->id].number;
 
-	embedder->objects.at[dso->id].number = object.number;
+	*number = *number ? *number : ++embedder->object_count;
+
+	struct private_object object = {hit->address, hit->pid, *number, (u8)hit->cpumode};
+
 	private_record_build(&embedder->writer->pending, embedder->writer->recording, PRIVATE_OBJECT, time, &object,
 			     sizeof(object));
 }
@@ -167,9 +169,9 @@ static void add_packed_details(const struct embedder *embedder, const struct dso
 	u32 number = dso->id < embedder->objects.count ? embedder->objects.at[dso->id].number : 0;
 	AUTO_BUFFER piece = {0};
 
-	for (size_t done = 0; number && done < packed->size; done += DETAILS_PIECE, piece.size = 0) {
+	for (size_t done = 0; number && done < packed->size; done += PRIVATE_PIECE_SIZE, piece.size = 0) {
 		buffer_add_u32(&piece, number);
-		buffer_add(&piece, packed->at + done, MIN(packed->size - done, DETAILS_PIECE));
+		buffer_add(&piece, packed->at + done, MIN(packed->size - done, PRIVATE_PIECE_SIZE));
 		private_record_build(&embedder->writer->closing, embedder->writer->recording, PRIVATE_DETAILS, 0,
 				     piece.at, piece.size);
 	}

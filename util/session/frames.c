@@ -27,6 +27,13 @@ void frames_release(struct frames *frames)
 	chains_release(&frames->chains);
 }
 
+void frames_forget_hits(struct frames *frames)
+{
+	vec_each (dso, &frames->session->dsos.all)
+		(*dso)->hit = false;
+	memset(frames->cache, 0, BIT(CACHE_BITS) * sizeof(*frames->cache));
+}
+
 void frames_prepare(struct frames *frames, unsigned details)
 {
 	frames->details = details;
@@ -54,13 +61,16 @@ static u32 unmapped_frame(struct frames *frames, u16 cpumode, u64 address)
 	return frame_id(frames, dsos_get(&frames->session->dsos, &key), address, FRAME_EXACT);
 }
 
-static u32 truncation_frame(struct frames *frames)
+static u32 mark_frame(struct frames *frames, u64 mark)
 {
-	u32 id = unmapped_frame(frames, PERF_RECORD_MISC_USER, TRUNCATION_MARK);
+	static const char *const names[MARKS] = {"[truncated]", "[blocked]", "[preempted]"};
+	struct dso_key key = {DSO_UNKNOWN, '.', mark == TRUNCATION_MARK ? "[unknown]" : "[off-cpu]"};
+	u32 id = frame_id(frames, dsos_get(&frames->session->dsos, &key), mark, FRAME_EXACT);
 	struct frame *frame = &frames->table.at[id];
+	size_t index = mark - TRUNCATION_MARK;
 
-	frames->truncated = (struct symbol){frame->dso, TRUNCATION_MARK, 0, "[truncated]", "[truncated]"};
-	*frame = (struct frame){frame->key, frame->dso, &frames->truncated, TRUNCATION_MARK, .named = true};
+	frames->marks[index] = (struct symbol){frame->dso, mark, 0, names[index], names[index]};
+	*frame = (struct frame){frame->key, frame->dso, &frames->marks[index], mark, .named = true};
 	return id;
 }
 
@@ -131,6 +141,9 @@ void frames_mark_hit(struct frames *frames, const struct thread *thread, u16 cpu
 
 static u32 look_up(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address, enum frame_kind kind)
 {
+	if (unlikely(is_mark(address)))
+		return mark_frame(frames, address);
+
 	u64 instruction = address - (kind == FRAME_RETURN);
 	const struct map *map = hit_map(frames, thread, cpumode, instruction);
 	u32 placement = map && map->dso->jit ? jit_code_placement_at(map->dso, instruction, &(struct placement){0}) : 0;
@@ -183,9 +196,7 @@ static bool enters_interrupt(const struct frame *frame)
 static struct cached_frame look_up_caller(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address,
 					  u32 context)
 {
-	u32 id = address == TRUNCATION_MARK ?
-			 truncation_frame(frames) :
-			 look_up(frames, thread, cpumode, address, context & 1 ? FRAME_RETURN : FRAME_EXACT);
+	u32 id = look_up(frames, thread, cpumode, address, context & 1 ? FRAME_RETURN : FRAME_EXACT);
 
 	return (struct cached_frame){address, context, id & INT32_MAX,
 				     !frames->skips_names && enters_interrupt(&frames->table.at[id])};

@@ -61,12 +61,15 @@ struct frames {
 	struct preloader preloader;
 	void (*on_first_hit)(void *context, const struct first_hit *hit);
 	void *on_first_hit_context;
-	bool skips_names;	 /* no frame will be named, so none need be to tell what kind its caller is */
-	struct symbol truncated; /* the name of the frame that ends a stack which is not whole */
+	bool skips_names; /* no frame will be named, so none need be to tell what kind its caller is */
+	struct symbol marks[MARKS];
 };
 
 void frames_init(struct frames *frames, struct session *session);
 void frames_release(struct frames *frames);
+
+/* The next sample in any dso is its first hit again. */
+void frames_forget_hits(struct frames *frames);
 
 /* Call before the first frame, with the details that naming is to add. */
 void frames_prepare(struct frames *frames, unsigned details);

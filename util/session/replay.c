@@ -24,6 +24,7 @@ struct replay *replay_open(const struct replay_options *options)
 	symbols.may_download = true;
 	session_init(&replay->session, replay->recording, &symbols);
 	frames_init(&replay->frames, &replay->session);
+	traces_init(&replay->traces, &replay->frames);
 	if (filter_init(&replay->filter, &options->filter, replay->recording)) {
 		replay_free(replay);
 		return NULL;
@@ -38,6 +39,7 @@ void replay_free(struct replay *replay)
 	table_release(&replay->counters);
 	deferred_chains_release(&replay->deferred);
 	filter_release(&replay->filter);
+	traces_release(&replay->traces);
 	frames_release(&replay->frames);
 	session_release(&replay->session);
 	reader_free(replay->reader);
@@ -157,6 +159,7 @@ void replay_find_hits(struct replay *replay)
 		if (item.thread) {
 			frames_at(&replay->frames, item.thread, item.sample.cpumode, item.sample.ip);
 			frames_of_chain(&replay->frames, item.thread, &item.sample, SIZE_MAX, &chain);
+			traces_find_frames(&replay->traces, &item.sample);
 		}
 	}
 }
@@ -186,5 +189,10 @@ int replay_finish(struct replay *replay)
 			" records of mappings and tasks were lost while %s was recorded, so some samples may be "
 			"unnamed or put down to an earlier program; record again on a quieter machine",
 			replay->lost_tracking, name);
+	vec_each (event, &replay->recording->events)
+		if (event_is_waits(*event) && (*event)->attr.exclude_kernel)
+			warning("%s was recorded without permission for kernel events, so its short waits have no "
+				"stacks; record as root, or with kernel.perf_event_paranoid at 1",
+				name);
 	return dsos_explain_missing_names(&replay->session.dsos, replay->frames.details & WITH_LINES) | status;
 }

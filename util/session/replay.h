@@ -4,6 +4,7 @@
 #include "data/deferred.h"
 #include "data/reader.h"
 #include "session/filter.h"
+#include "session/traces.h"
 
 struct replay_options {
 	struct input_options input;
@@ -65,6 +66,7 @@ struct replay {
 	struct recording *recording;
 	struct session session;
 	struct frames frames;
+	struct traces traces;
 	struct filter filter;
 	struct progress progress;
 	struct deferred_chains deferred;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "data/features.h"
 #include "data/private.h"
+#include "session/number-names.h"
 #include "symbol/kernel-files.h"
 #include "symbol/kernel-symbols.h"
 
@@ -19,6 +20,7 @@ struct rewriter {
 	struct destination destination;
 	struct writer writer;
 	struct transcriber transcriber;
+	struct number_names numbers;
 	size_t dsos_listed, entries_copied;
 	struct interner listed; /* path and id */
 };
@@ -96,7 +98,8 @@ static bool is_remade(const struct rewriter *rewriter, const struct record_heade
 	    (private->type == PRIVATE_OBJECT || private->type == PRIVATE_NAMES || private->type == PRIVATE_DETAILS))
 		return rewriter->transcriber.options.embedding != EMBED_NOTHING;
 	if (private)
-		return private->type == PRIVATE_START || private->type == PRIVATE_END;
+		return private->type == PRIVATE_START || private->type == PRIVATE_END ||
+		       private->type == PRIVATE_TRACING_DATA;
 	switch (header->type) {
 	case RECORD_HEADER_ATTR:
 	case RECORD_HEADER_EVENT_TYPE:
@@ -119,10 +122,14 @@ static void take_record(struct rewriter *rewriter, const struct record *record)
 	struct sample sample;
 
 	if (likely(header->type == PERF_RECORD_SAMPLE)) {
-		if (sample_decode(record, &sample) && record->event->index < rewriter->written.events.count)
-			transcriber_take_sample(&rewriter->transcriber, record, &sample);
-		else
+		if (!sample_decode(record, &sample) || record->event->index >= rewriter->written.events.count) {
 			reader_reject(rewriter->reader, record);
+			return;
+		}
+		if (rewriter->options->names_numbers)
+			number_names_take(&rewriter->numbers, &rewriter->transcriber.traces, &sample,
+					  &rewriter->writer);
+		transcriber_take_sample(&rewriter->transcriber, record, &sample);
 		return;
 	}
 	if (!session_apply(&rewriter->session, record)) {
@@ -175,7 +182,8 @@ static int rewrite(struct rewriter *rewriter)
 	struct transcriber_options stage = {settle_embedding(rewriter), options->build_ids != BUILD_IDS_AS_THEY_ARE,
 					    list_dso, rewriter};
 
-	if (reader_check_output(rewriter->reader, options->output))
+	if (reader_check_output(rewriter->reader, options->output) ||
+	    (options->names_numbers && number_names_init(&rewriter->numbers, &rewriter->session)))
 		return -1;
 	if (destination_open(&rewriter->destination, options->output))
 		return -1;
@@ -195,8 +203,7 @@ static int rewrite(struct rewriter *rewriter)
 	if (writer_finish(&rewriter->writer)) {
 		if (rewriter->writer.failure == EPIPE)
 			raise(SIGPIPE);
-		return error("cannot write to %s: %s; make room, or choose another place with -o", options->output,
-			     strerror(rewriter->writer.failure));
+		return destination_complain(&rewriter->destination, rewriter->writer.failure);
 	}
 
 	int status = destination_publish(&rewriter->destination) | reader_finish(rewriter->reader);
@@ -210,7 +217,6 @@ int rewrite_recording(const struct rewrite_options *options)
 	struct input_options input = options->input;
 
 	input.keeps_traces = true;
-	signal(SIGXFSZ, SIG_IGN);
 	if (symbol_options_check(&options->symbols) || !(rewriter.reader = reader_open(&input, &rewriter.progress)))
 		return -1;
 	session_init(&rewriter.session, reader_recording(rewriter.reader), &options->symbols);
@@ -218,6 +224,7 @@ int rewrite_recording(const struct rewrite_options *options)
 	int status = rewrite(&rewriter);
 
 	transcriber_release(&rewriter.transcriber);
+	number_names_release(&rewriter.numbers);
 	writer_release(&rewriter.writer);
 	destination_close(&rewriter.destination);
 	recording_release(&rewriter.written);

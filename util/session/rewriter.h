@@ -13,6 +13,7 @@ struct rewrite_options {
 	enum build_id_choice build_ids;
 	enum embedding embedding;
 	bool unwinds;
+	bool names_numbers; /* of users and system calls */
 	u64 compression_level;
 	/* If set, called when all the records have been taken, to add to those that close the recording. */
 	void (*on_end)(void *context, struct transcriber *transcriber);

@@ -2,7 +2,6 @@
 
 #include "base/compress.h"
 #include "base/text.h"
-#include "data/private.h"
 #include "symbol/embedded.h"
 #include "symbol/running-kernel.h"
 
@@ -21,6 +20,8 @@ void session_release(struct session *session)
 	map_groups_put(session->kernel_symbols);
 	table_release(&session->file_hashes);
 	table_release(&session->kernel_build_ids);
+	table_release(&session->number_names);
+	arena_release(&session->arena);
 	dsos_release(&session->dsos);
 }
 
@@ -198,7 +199,11 @@ static bool apply_private(struct session *session, const struct record_header *h
 	const loose_u32 *detailed = private_payload(header, PRIVATE_DETAILS);
 	const struct private_file_hash *file = private_payload(header, PRIVATE_FILE_HASH);
 	const struct private_kernel_build_id *kernel = private_payload(header, PRIVATE_KERNEL_BUILD_ID);
+	const struct named_number *number = private_payload(header, PRIVATE_NUMBER_NAME);
 
+	if (number)
+		table_get(&session->number_names, *number)->name = arena_printable(
+			&session->arena, arena_copy(&session->arena, number + 1, record->size - sizeof(*number)));
 	if (file)
 		table_get(&session->file_hashes, {file->inode, file->generation, file->major, file->minor})->hash =
 			build_id_from(file->hash, MIN(file->hash_size, sizeof(file->hash)));

@@ -1,6 +1,7 @@
 /* The recorded machine over time: feed it records in order, and it knows each thread and what each address is. */
 #pragma once
 
+#include "data/private.h"
 #include "data/sample.h"
 #include "session/mapping.h"
 #include "session/threads.h"
@@ -29,6 +30,11 @@ struct session {
 		u64 key; /* where it starts */
 		struct build_id id;
 	}) kernel_build_ids;
+	TABLE(struct {
+		struct named_number key;
+		const char *name; /* printable */
+	}) number_names;
+	struct arena arena;
 };
 
 void session_init(struct session *session, const struct recording *recording, const struct symbol_options *options);

@@ -92,7 +92,7 @@ void threads_apply_comm(struct threads *threads, const struct comm_record *recor
 	thread->named = true;
 	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		/* Any thread may exec, and it then takes over the id of the leader, which has just exited. */
-		thread->exited = false;
+		thread->exited_at = 0;
 		map_groups_put(thread->process->maps);
 		thread->process->maps = NULL;
 		thread->process->maps_version = thread->process->names_version = 0;
@@ -133,10 +133,11 @@ void threads_apply_exit(struct threads *threads, const struct task_record *recor
 	s32 *slot = &threads->exited[threads->exits++ % EXITED_THREADS_KEPT];
 	__auto_type oldest = threads->exits > EXITED_THREADS_KEPT ? table_find(&threads->by_tid, *slot) : NULL;
 
-	if (oldest && oldest->thread->exited && *slot != record->tid)
+	if (oldest && oldest->thread->exited_at && *slot != record->tid)
 		forget(threads, *slot);
 	*slot = record->tid;
-	threads_get(threads, record->pid, record->tid)->exited = true;
+	threads_get(threads, record->pid, record->tid)->exited_at =
+		record->header.size >= sizeof(*record) ? MAX(record->time, 1) : 1;
 }
 
 void threads_release(struct threads *threads)

@@ -13,10 +13,17 @@ struct process {
 	u32 maps_version;  /* equal versions mean equal maps, in any process at any time; 0 is no maps */
 };
 
+/* Only such a program has nothing mapped above 4 GiB, not even the vdso. */
+static inline bool process_is_32_bit(const struct process *process)
+{
+	return process->maps && process->maps->maps.count && vec_last(&process->maps->maps)->start < BIT(32);
+}
+
 struct thread {
 	s32 tid;
 	u32 comm; /* an id in `comms` */
-	bool named, exited;
+	bool named;
+	u64 exited_at; /* 0 while it runs */
 	struct process *process;
 };
 

@@ -35,6 +35,7 @@ void transcriber_init(struct transcriber *transcriber, const struct transcriber_
 	transcriber->options.finds_hits |= options->embedding != EMBED_NOTHING;
 	transcriber->embedder = (struct embedder){&transcriber->frames, writer, options->embedding == EMBED_GENERATED};
 	frames_init(&transcriber->frames, session);
+	traces_init(&transcriber->traces, &transcriber->frames);
 	transcriber->frames.on_first_hit = first_hit;
 	transcriber->frames.on_first_hit_context = transcriber;
 	transcriber->frames.skips_names = options->embedding != EMBED_ALL;
@@ -43,9 +44,22 @@ void transcriber_init(struct transcriber *transcriber, const struct transcriber_
 void transcriber_release(struct transcriber *transcriber)
 {
 	embedder_release(&transcriber->embedder);
+	traces_release(&transcriber->traces);
 	frames_release(&transcriber->frames);
 	vec_release(&transcriber->chain);
 	vec_release(&transcriber->own_periods);
+}
+
+void transcriber_restart(struct transcriber *transcriber)
+{
+	struct embedder *embedder = &transcriber->embedder;
+
+	embedder_release(embedder);
+	*embedder = (struct embedder){embedder->frames, embedder->writer, embedder->only_generated};
+	frames_forget_hits(&transcriber->frames);
+	table_release(&transcriber->frames.table);
+	vec_release(&transcriber->own_periods);
+	transcriber->total_period = transcriber->samples = transcriber->first_time = 0;
 }
 
 static void find_frames(struct transcriber *transcriber, const struct thread *thread, const struct sample *sample)
@@ -57,6 +71,8 @@ static void find_frames(struct transcriber *transcriber, const struct thread *th
 		frames_at(frames, thread, cpumode_of_address(sample->branches[i].from), sample->branches[i].from);
 		frames_at(frames, thread, cpumode_of_address(sample->branches[i].to), sample->branches[i].to);
 	}
+	if (sample->raw_size)
+		traces_find_frames(&transcriber->traces, sample);
 	/* Only its file matters here: each data address would be a frame of its own. */
 	if (sample->address)
 		frames_mark_hit(frames, thread, PERF_RECORD_MISC_USER, sample->address);
@@ -83,7 +99,7 @@ enum stack_outcome transcriber_take_sample(struct transcriber *transcriber, cons
 
 		vec_grow_zeroed(&transcriber->own_periods, frame + 1);
 		transcriber->own_periods.at[frame] += sample->period;
-		transcriber->total_period += sample->period;
+		transcriber->total_period += is_mark(sample->ip) ? 0 : sample->period;
 		completed.chain_length -= sample_is_deferred(&completed) ? 2 : 0;
 		find_frames(transcriber, thread, &completed);
 	}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "session/embedder.h"
+#include "session/traces.h"
 
 enum embedding { EMBED_NOTHING, EMBED_GENERATED, EMBED_ALL };
 
@@ -21,6 +22,7 @@ struct transcriber {
 	struct session *session;
 	struct writer *writer;
 	struct frames frames;
+	struct traces traces;
 	struct embedder embedder;
 	u32_vec chain;
 	u64_vec own_periods; /* by frame: of the samples that were right there */
@@ -35,6 +37,9 @@ void transcriber_describe_events(struct recording *written, const struct recordi
 void transcriber_init(struct transcriber *transcriber, const struct transcriber_options *options,
 		      struct session *session, struct writer *writer);
 void transcriber_release(struct transcriber *transcriber);
+
+/* For when the writer has started another file, which needs all its names again. */
+void transcriber_restart(struct transcriber *transcriber);
 
 /* Takes a decoded sample, and says how its stack ended if it was unwound. */
 enum stack_outcome transcriber_take_sample(struct transcriber *transcriber, const struct record *record,

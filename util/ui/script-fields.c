@@ -30,6 +30,7 @@ static const struct field {
 	{"data_src", PERF_SAMPLE_DATA_SRC, "-d"},
 	{"ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "upstream perf's -W"},
 	{"srcline"},
+	{"trace"},
 };
 
 static int parse_fields(const struct option *option, char *list, struct field_choice *choice)
@@ -116,15 +117,15 @@ int field_choices_check(const struct field_choices *choices, const struct record
 	return 0;
 }
 
-unsigned field_choices_for(const struct field_choices *choices, const struct event *event)
+unsigned field_choices_for(const struct field_choices *choices, const struct event *event, bool with_chains)
 {
 	enum event_class class = class_of(event);
 	const struct field_choice *choice = &choices->by_class[class];
-	unsigned defaults = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT;
+	unsigned defaults = FIELD_COMM | FIELD_TID | FIELD_CPU | FIELD_TIME | FIELD_EVENT | FIELD_TRACE;
 
 	if (class != CLASS_TRACEPOINT)
 		defaults |= FIELD_PERIOD | PLACE_FIELDS;
-	else if (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+	else if (with_chains && event->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
 		defaults |= PLACE_FIELDS;
 	if (class == CLASS_RAW)
 		defaults |= FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | FIELD_INS_LAT;

@@ -24,6 +24,7 @@ enum script_field {
 	FIELD_DATA_SRC = 1 << 16,
 	FIELD_INS_LAT = 1 << 17,
 	FIELD_SRCLINE = 1 << 18,
+	FIELD_TRACE = 1 << 19,
 };
 
 enum event_class { CLASS_HARDWARE, CLASS_SOFTWARE, CLASS_TRACEPOINT, CLASS_RAW, CLASS_BREAKPOINT, EVENT_CLASSES };
@@ -41,4 +42,4 @@ option_setter field_choices_set;
 
 /* Fails when a field was asked for that no event has. */
 int field_choices_check(const struct field_choices *choices, const struct recording *recording);
-unsigned field_choices_for(const struct field_choices *choices, const struct event *event);
+unsigned field_choices_for(const struct field_choices *choices, const struct event *event, bool with_chains);

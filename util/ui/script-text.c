@@ -43,7 +43,7 @@ static const struct event_layout *layout_of(struct script *script, const struct 
 
 	while (unlikely(script->layouts.count < recording->events.count)) {
 		const struct event *next = recording->events.at[script->layouts.count];
-		unsigned fields = field_choices_for(&script->options->fields, next);
+		unsigned fields = field_choices_for(&script->options->fields, next, !script->options->hide_chains);
 		bool chains = fields & FIELD_IP && next->attr.sample_type & PERF_SAMPLE_CALLCHAIN &&
 			      !script->options->hide_chains;
 		bool inlined = chains && fields & (FIELD_SYM | FIELD_SRCLINE) && !script->options->hide_inlined;
@@ -223,6 +223,8 @@ static void add_sample(struct script *script, const struct replay_item *item)
 	}
 	if (fields & FIELD_EVENT)
 		add_event_name(script, sample->event);
+	if (fields & FIELD_TRACE && sample->raw_size)
+		traces_add_text(&script->replay->traces, script->text, item->thread, sample);
 	if (fields & FIELD_ADDR)
 		add_data_address(script, layout, item);
 	if (fields & FIELD_DATA_SRC) {
