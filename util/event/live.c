@@ -17,6 +17,8 @@
 /* The stacks of waits give way long before that, since a wait counts without one. */
 #define MAX_BACKLOG_FOR_WAITS (128 * MIB)
 
+enum { WAIT_STACKS_PAUSE_US = 500 };
+
 /* A thread that empties some rings. It shares no lock with the consumer, which may be kept off the CPU at any time. */
 struct drain {
 	struct live *live;
@@ -134,6 +136,9 @@ static void *run_drain(void *context)
 				     drain->role == RINGS_TRACKING ? take_tracking : take_sample, drain);
 		if (has_room && (round != drain->finished_round || polls[0].revents))
 			hand_over(drain, round);
+		/* Waking for every few stacks would itself make the threads wait. */
+		if (drain->role == RINGS_WAIT_STACKS)
+			usleep(WAIT_STACKS_PAUSE_US);
 	}
 	return NULL;
 }

@@ -72,7 +72,7 @@ static int start_file(struct record_output *output)
 
 int record_output_start(struct record_output *output, const struct sampler *sampler, struct scribe *scribe)
 {
-	size_t chosen = sampler->sampling.ring_size * sampler->target->cpus.count;
+	size_t chosen = output->options->sampling.ring_size * sampler->target->cpus.count;
 
 	output->sampler = sampler;
 	output->scribe = scribe;

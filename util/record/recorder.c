@@ -99,10 +99,16 @@ static int open_everything(struct recorder *recorder)
 
 	options->sampling.delayed = options->delay_ms;
 	options->sampling.highest_paranoia = highest_paranoia(options);
+
+	struct sampling sampling = options->sampling;
+
+	/* -m then says how much is remembered, and the rings need only do their usual job. */
+	if (options->overwrite)
+		sampling.ring_size = 0;
 	if (options->delay_ms < 0 && !options->control)
 		return error("with -D -1 only --control can start sampling; add that, or give -D a time");
 	if (record_output_open(&recorder->output, options) || control_open(&recorder->control, options->control) ||
-	    sampler_init(&recorder->sampler, &options->sampling, &recorder->sampled) ||
+	    sampler_init(&recorder->sampler, &sampling, &recorder->sampled) ||
 	    target_init(&recorder->target, &options->target, recorder->workload.pid))
 		return -1;
 	if (recorder->target.attached && (options->events.with_cgroup || options->default_event_cgroups))
