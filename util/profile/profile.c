@@ -213,7 +213,9 @@ static int compile_parent_pattern(struct profile *profile)
 	return failure ? error("--parent '%s' is not a regular expression: %s", pattern, why) : 0;
 }
 
-/* A stray sample in a stripped library is not worth a warning; one in a hundred is. */
+enum { STRAY_SAMPLES = 4 };
+
+/* A few stray samples in a stripped library are not worth a warning; one in a hundred is. */
 static void note_stripped_files(const struct profile *profile)
 {
 	const struct dsos *dsos = &profile->replay->session.dsos;
@@ -229,7 +231,7 @@ static void note_stripped_files(const struct profile *profile)
 			unnamed.at[frame->dso->id] += row->weight.samples;
 	}
 	vec_each (dso, &dsos->all)
-		(*dso)->lacks_names = unnamed.at[(*dso)->id] > total / 100;
+		(*dso)->lacks_names = unnamed.at[(*dso)->id] > MAX(total / 100, STRAY_SAMPLES);
 }
 
 int profile_init(struct profile *profile, const struct profile_options *options, struct replay *replay)
