@@ -126,14 +126,17 @@ bool debug_image_make(const struct elf_file *file, enum debug_need need, struct 
 	/* The largest come first, to start expanding them first. */
 	static const char *const for_lines[] = {"info",	    "str",     "line", "abbrev",      "ranges",
 						"rnglists", "aranges", "addr", "str_offsets", "line_str"};
+	static const char *const for_variables[] = {"loclists", "loc", "types"};
 	bool needs_work = file->header.e_type == ET_REL || need == NEED_NOTHING;
 	struct assembly assembly = {0};
 	AUTO_BUFFER start = {0};
 
 	*image = NULL;
 	*damaged = NULL;
-	for (size_t i = 0; need == NEED_LINES && i < ARRAY_SIZE(for_lines); i++)
+	for (size_t i = 0; need >= NEED_LINES && i < ARRAY_SIZE(for_lines); i++)
 		add_part(&assembly, file, for_lines[i]);
+	for (size_t i = 0; need == NEED_VARIABLES && i < ARRAY_SIZE(for_variables); i++)
+		add_part(&assembly, file, for_variables[i]);
 	if (need == NEED_FRAMES)
 		add_part(&assembly, file, "frame");
 	/* libdw takes a file only if it has some section that it knows. */

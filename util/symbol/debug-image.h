@@ -6,7 +6,7 @@
 
 #include "symbol/elf-file.h"
 
-enum debug_need { NEED_NOTHING, NEED_FRAMES, NEED_LINES };
+enum debug_need { NEED_NOTHING, NEED_FRAMES, NEED_LINES, NEED_VARIABLES /* and lines */ };
 
 /*
  * Sets `image` to a new file in memory with just the needed sections, or to NULL if `file` will do as it is.

@@ -85,13 +85,13 @@ bool debug_info_open(struct debug_info *info, struct dso *dso, enum debug_need n
 	*info = (struct debug_info){.code_start = UINT64_MAX};
 	/* Few files have .debug_frame, so it is not worth a download. */
 	if (!file || !debug_section_named(file, name, &section))
-		file = dso_debug_file(dso, need == NEED_LINES);
+		file = dso_debug_file(dso, need >= NEED_LINES);
 	if (!file || !debug_section_named(file, name, &section) || !open_dwarf(&info->main, dso, file, need))
 		return false;
 	elf_file_each_section (code, file)
 		if (code.header.sh_flags & SHF_EXECINSTR)
 			info->code_start = MIN(info->code_start, code.header.sh_addr);
-	if (need == NEED_LINES)
+	if (need >= NEED_LINES)
 		open_common(info, dso, file);
 	return true;
 }

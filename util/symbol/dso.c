@@ -128,7 +128,7 @@ bool dso_is_generated(struct dso *dso)
 	return dso->kind == DSO_ANONYMOUS || (starts_with(dso->path, "/memfd:") && !dso_image(dso));
 }
 
-static void add_elf_symbols(struct dso *dso, enum symbol_class class, struct symtab *symtab)
+void dso_add_symbols(struct dso *dso, enum symbol_class class, struct symtab *symtab)
 {
 	if (dso_image(dso) && elf_symbols_add(dso->image, SHT_SYMTAB, class, symtab))
 		return;
@@ -144,7 +144,7 @@ static void add_elf_symbols(struct dso *dso, enum symbol_class class, struct sym
 static const struct symtab *file_functions(struct dso *dso)
 {
 	if (needs_loading(dso, DSO_LOADED_FILE_FUNCTIONS)) {
-		add_elf_symbols(dso, SYMBOLS_OF_CODE, &dso->file_functions);
+		dso_add_symbols(dso, SYMBOLS_OF_CODE, &dso->file_functions);
 		symtab_finish(&dso->file_functions);
 	}
 	return &dso->file_functions;
@@ -177,7 +177,7 @@ void dso_load_functions(struct dso *dso)
 	}
 	if (dso->kind == DSO_KERNEL_SYMBOL)
 		symtab_add(&dso->own_functions, dso->path, 0, dso->size, false, BINDING_GLOBAL);
-	add_elf_symbols(dso, SYMBOLS_OF_CODE, &dso->own_functions);
+	dso_add_symbols(dso, SYMBOLS_OF_CODE, &dso->own_functions);
 	/* vdso(7) gives "__vdso_time" as the name; its weak alias would look like the C library's function. */
 	if (dso->kind == DSO_VDSO)
 		vec_each (entry, &dso->own_functions.entries)
@@ -371,7 +371,7 @@ struct symbol *dso_caller_of(struct dso *dso, u64 address)
 struct symbol *dso_variable_at(struct dso *dso, u64 address)
 {
 	if (needs_loading(dso, DSO_LOADED_VARIABLES)) {
-		add_elf_symbols(dso, SYMBOLS_OF_DATA, &dso->variables);
+		dso_add_symbols(dso, SYMBOLS_OF_DATA, &dso->variables);
 		symtab_finish(&dso->variables);
 	}
 

@@ -11,8 +11,7 @@
 #include "base/intern.h"
 #include "data/recording.h"
 #include "symbol/demangle.h"
-#include "symbol/elf-file.h"
-#include "symbol/symtab.h"
+#include "symbol/elf-symbols.h"
 
 enum dso_kind {
 	DSO_FILE,
@@ -112,6 +111,8 @@ struct elf_file *dso_debug_file(struct dso *dso, bool worth_downloading);
 /* Whether its code was made at run time. */
 bool dso_is_generated(struct dso *dso);
 
+/* From the best table that its files have, with every alias, at link-time addresses. */
+void dso_add_symbols(struct dso *dso, enum symbol_class class, struct symtab *symtab);
 /* Happens by itself on the first lookup. */
 void dso_load_functions(struct dso *dso);
 

@@ -15,6 +15,7 @@ struct symbol_options {
 	bool ignore_vmlinux; /* look for none */
 	bool mangled;
 	bool may_download;
+	bool with_variables; /* read where they are, as well as the lines */
 };
 
 /* Where the recording was made, as far as it says. */

@@ -42,6 +42,20 @@ const char *elf_symbols_get(const struct elf_symbols *symbols, int index, GElf_S
 	return symbol->st_name && symbol->st_name < symbols->strings_size ? symbols->strings + symbol->st_name : NULL;
 }
 
+u64 elf_symbol_address(const struct elf_file *file, const char *name)
+{
+	struct elf_symbols symbols;
+	struct section table;
+	GElf_Sym symbol;
+
+	if (!elf_file_section_of_type(file, SHT_SYMTAB, &table) || !elf_symbols_open(file, table.scn, &symbols))
+		return 0;
+	for (int i = symbols.count; i-- > 1;)
+		if (string_equal(elf_symbols_get(&symbols, i, &symbol, NULL) ?: "", name))
+			return symbol.st_value;
+	return 0;
+}
+
 /* Assemblers mark code and data with "$x" and "$d", and may keep their ".L" labels. */
 static bool is_marker(const char *name)
 {

@@ -18,6 +18,9 @@ bool elf_symbols_open(const struct elf_file *file, Elf_Scn *section, struct elf_
 /* The symbol's name, or NULL. `section_index` may be NULL. */
 const char *elf_symbols_get(const struct elf_symbols *symbols, int index, GElf_Sym *symbol, u32 *section_index);
 
+/* By .symtab, whatever its kind and size; or 0. */
+u64 elf_symbol_address(const struct elf_file *file, const char *name);
+
 enum symbol_class { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA };
 
 /* Adds the table of type SHT_SYMTAB or SHT_DYNSYM. False when the file has none. */

@@ -2,43 +2,7 @@
 
 #include "base/file.h"
 #include "symbol/details.h"
-
-#include <dwarf.h>
-
-enum { MAX_NESTING = 1024, MAX_ORIGINS = 16 };
-
-#define each_child(child, parent)                                                              \
-	for (Dwarf_Die child, *more_ = dwarf_child(parent, &(child)) ? NULL : &(child); more_; \
-	     more_ = dwarf_siblingof(&(child), &(child)) ? NULL : more_)
-
-/* libdw 0.188 looks for DWARF 5's references to the common file in the wrong one. */
-static bool follow(const struct lines *lines, Dwarf_Attribute *reference, Dwarf_Die *entry)
-{
-	if (reference->form == DW_FORM_ref_sup4)
-		return dwarf_offdie(lines->info.common.dwarf, *(const loose_u32 *)reference->valp, entry);
-	return dwarf_formref_die(reference, entry);
-}
-
-/* The attribute from the entry, or from the abstract entry or declaration that it stands for. */
-static Dwarf_Attribute *inherited(const struct lines *lines, Dwarf_Die entry, unsigned name, Dwarf_Attribute *attribute)
-{
-	for (int hops = 0; hops < MAX_ORIGINS; hops++) {
-		if (dwarf_attr(&entry, name, attribute))
-			return attribute;
-		if ((!dwarf_attr(&entry, DW_AT_abstract_origin, attribute) &&
-		     !dwarf_attr(&entry, DW_AT_specification, attribute)) ||
-		    !follow(lines, attribute, &entry))
-			break;
-	}
-	return NULL;
-}
-
-static const char *inherited_string(const struct lines *lines, const Dwarf_Die *entry, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(inherited(lines, *entry, name, &attribute));
-}
+#include "symbol/entries.h"
 
 /* Functions inside functions and classes are few, so those are entered only when `deep`. */
 static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent, bool deep, int nesting)
@@ -56,12 +20,11 @@ static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *pa
 	}
 }
 
-/* With split DWARF the unit is a skeleton, and its entries are in a .dwo file. */
-static bool find_entries(const struct lines *lines, struct unit *unit, Dwarf_Die *root)
+bool lines_unit_entries(const struct lines *lines, struct unit *unit, Dwarf_Die *root)
 {
-	const char *name = inherited_string(lines, &unit->root, DW_AT_dwo_name) ?:
-				   inherited_string(lines, &unit->root, DW_AT_GNU_dwo_name);
-	const char *folder = inherited_string(lines, &unit->root, DW_AT_comp_dir);
+	const char *name = entry_string(lines, &unit->root, DW_AT_dwo_name) ?:
+				   entry_string(lines, &unit->root, DW_AT_GNU_dwo_name);
+	const char *folder = entry_string(lines, &unit->root, DW_AT_comp_dir);
 
 	*root = unit->root;
 	if (!name)
@@ -78,8 +41,7 @@ static bool find_entries(const struct lines *lines, struct unit *unit, Dwarf_Die
 	return false;
 }
 
-/* Valid until the next call. */
-static struct function *function_at(struct lines *lines, struct unit *unit, u64 address)
+struct function *lines_function_at(struct lines *lines, struct unit *unit, u64 address)
 {
 	const struct range *range = ranges_find(&unit->functions, address);
 	Dwarf_Die root;
@@ -88,7 +50,7 @@ static struct function *function_at(struct lines *lines, struct unit *unit, u64 
 		bool deep = unit->functions_read++ == FUNCTIONS_OUTERMOST;
 
 		unit->functions.count = 0;
-		if (find_entries(lines, unit, &root))
+		if (lines_unit_entries(lines, unit, &root))
 			read_functions(lines, unit, &root, deep, 0);
 		ranges_finish(&unit->functions);
 		range = ranges_find(&unit->functions, address);
@@ -99,11 +61,8 @@ static struct function *function_at(struct lines *lines, struct unit *unit, u64 
 /* NULL if the function has no name. */
 static struct symbol *inlined_symbol(struct lines *lines, const Dwarf_Die *entry)
 {
-	const char *name = inherited_string(lines, entry, DW_AT_linkage_name);
+	const char *name = entry_mangled_name(lines, entry) ?: entry_string(lines, entry, DW_AT_name);
 
-	/* In C a linkage name is an assembler alias, such as __GI_strlen. */
-	if (!name || name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
-		name = inherited_string(lines, entry, DW_AT_name);
 	return name && *name ? dso_inlined_symbol(lines->dso, name) : NULL;
 }
 
@@ -148,7 +107,7 @@ const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address)
 
 	struct lines *lines = lines_of(dso, &address);
 	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
-	struct function *function = unit ? function_at(lines, unit, address) : NULL;
+	struct function *function = unit ? lines_function_at(lines, unit, address) : NULL;
 	struct call_entry *innermost = NULL;
 
 	if (!function)
@@ -165,13 +124,6 @@ const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address)
 	return named_call(lines, innermost ? &innermost->call : NULL);
 }
 
-static Dwarf_Word number_in(Dwarf_Attribute *attribute, Dwarf_Word otherwise)
-{
-	Dwarf_Word number;
-
-	return dwarf_formudata(attribute, &number) ? otherwise : number;
-}
-
 void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address)
 {
 	const struct range *range = ranges_find(&unit->functions, address);
@@ -182,12 +134,31 @@ void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address
 		return;
 	function->call_sites_read = true;
 	vec_each (call, &function->calls) {
-		(*call)->call.call_site.file =
-			lines_file(lines, &unit->root,
-				   number_in(dwarf_attr(&(*call)->entry, DW_AT_call_file, &attribute), UINT64_MAX));
+		(*call)->call.call_site.file = lines_file(
+			lines, &unit->root,
+			attribute_number(dwarf_attr(&(*call)->entry, DW_AT_call_file, &attribute), UINT64_MAX));
 		(*call)->call.call_site.line =
-			(u32)number_in(dwarf_attr(&(*call)->entry, DW_AT_call_line, &attribute), 0);
+			(u32)attribute_number(dwarf_attr(&(*call)->entry, DW_AT_call_line, &attribute), 0);
 	}
+}
+
+struct declaration lines_declaration(struct lines *lines, const struct unit *unit, const Dwarf_Die *entry)
+{
+	struct declaration declaration = {entry_string(lines, entry, DW_AT_name)};
+	Dwarf_Die root = unit->root;
+	Dwarf_Attribute attribute;
+
+	declaration.place.line = (u32)entry_number(lines, entry, DW_AT_decl_line, 0);
+	if (!entry_attribute(lines, *entry, DW_AT_decl_file, &attribute))
+		return declaration;
+
+	Dwarf *holder = dwarf_cu_getdwarf(attribute.cu);
+
+	/* After LTO or dwz the number is in another unit's table; a .dwo file uses its skeleton's. */
+	if (holder == lines->info.main.dwarf || holder == lines->info.common.dwarf)
+		dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL);
+	declaration.place.file = lines_file(lines, &root, attribute_number(&attribute, UINT64_MAX));
+	return declaration;
 }
 
 struct declaration dso_declaration_at(struct dso *dso, u64 address, const struct inlined_call *call)
@@ -201,25 +172,9 @@ struct declaration dso_declaration_at(struct dso *dso, u64 address, const struct
 
 	struct lines *lines = lines_of(dso, &address);
 	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
-	const struct function *function = unit ? function_at(lines, unit, address) : NULL;
-	struct declaration declaration = {0};
-	Dwarf_Attribute attribute;
+	const struct function *function = unit ? lines_function_at(lines, unit, address) : NULL;
 
 	if (!function)
-		return declaration;
-
-	Dwarf_Die entry = call ? ((const struct call_entry *)call)->entry : function->entry, root = unit->root;
-
-	declaration.name = inherited_string(lines, &entry, DW_AT_name);
-	declaration.place.line = (u32)number_in(inherited(lines, entry, DW_AT_decl_line, &attribute), 0);
-	if (!inherited(lines, entry, DW_AT_decl_file, &attribute))
-		return declaration;
-
-	Dwarf *holder = dwarf_cu_getdwarf(attribute.cu);
-
-	/* After LTO or dwz the number is in another unit's table; a .dwo file uses its skeleton's. */
-	if (holder == lines->info.main.dwarf || holder == lines->info.common.dwarf)
-		dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL);
-	declaration.place.file = lines_file(lines, &root, number_in(&attribute, UINT64_MAX));
-	return declaration;
+		return (struct declaration){0};
+	return lines_declaration(lines, unit, call ? &((const struct call_entry *)call)->entry : &function->entry);
 }

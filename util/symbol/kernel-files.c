@@ -138,27 +138,12 @@ static void search_vmlinux(struct search *search)
 	try_file(search, string_copy("vmlinux"));
 }
 
-/* Where the recording's reference symbol is in the file, or 0. */
-static u64 link_address_of(const struct elf_file *file, const char *name)
-{
-	struct elf_symbols symbols;
-	struct section table;
-	GElf_Sym symbol;
-
-	if (!elf_file_section_of_type(file, SHT_SYMTAB, &table) || !elf_symbols_open(file, table.scn, &symbols))
-		return 0;
-	for (int i = symbols.count; i-- > 1;)
-		if (string_equal(elf_symbols_get(&symbols, i, &symbol, NULL) ?: "", name))
-			return symbol.st_value;
-	return 0;
-}
-
 static bool place(struct dso *dso, struct elf_file *file)
 {
 	if (dso->kind == DSO_MODULE)
 		return module_layout_apply(dso, file);
 
-	u64 reference = dso->base_symbol ? link_address_of(file, dso->base_symbol) : 0;
+	u64 reference = dso->base_symbol ? elf_symbol_address(file, dso->base_symbol) : 0;
 
 	dso->file_slide = reference ? dso->base - reference : dso->file_slide;
 	return !dso->base_symbol || (reference && dso->base);

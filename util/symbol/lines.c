@@ -17,17 +17,11 @@ static struct line_table line_table_of(const struct lines *lines, Dwarf_Die *roo
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
-	struct section section;
-	Elf_Data *data = elf_file_section_named(lines->info.main.file, ".debug_line", &section) ?
-				 elf_getdata(section.scn, NULL) :
-				 NULL;
+	struct cursor table = lines_section(lines, ".debug_line");
 
-	if (!data || dwarf_cu_getdwarf(root->cu) != lines->info.main.dwarf ||
+	if (dwarf_cu_getdwarf(root->cu) != lines->info.main.dwarf ||
 	    dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset))
 		return (struct line_table){0};
-
-	struct cursor table = cursor_over(data->d_buf, data->d_size);
-
 	cursor_take(&table, offset);
 
 	u64 size = cursor_u32(&table);
@@ -119,6 +113,34 @@ const struct source_file *lines_file(struct lines *lines, Dwarf_Die *root, Dwarf
 	return dwarf_getsrcfiles(root, &files, &count) ?
 		       NULL :
 		       file_named(lines, root, dwarf_filesrc(files, number, NULL, NULL));
+}
+
+void lines_add_rows(struct lines *lines, struct unit *unit, line_row_vec *rows)
+{
+	Dwarf_Lines *table;
+	size_t count = 0;
+
+	prepare_table(lines, &unit->root);
+	if (dwarf_getsrclines(&unit->root, &table, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *line = dwarf_onesrcline(table, i);
+		struct line_row row = {0};
+		int number = 0, column = 0;
+		bool ends = true;
+
+		if (dwarf_lineendsequence(line, &ends) || ends || dwarf_lineaddr(line, &row.address))
+			continue;
+		dwarf_lineno(line, &number);
+		dwarf_linecol(line, &column);
+		dwarf_linebeginstatement(line, &row.starts_statement);
+		dwarf_lineprologueend(line, &row.ends_prologue);
+		row.place.file = file_named(lines, &unit->root, dwarf_linesrc(line, NULL, NULL));
+		row.place.line = (u32)number;
+		row.column = (u32)column;
+		row.view = rows->count && vec_last(rows)->address == row.address ? vec_last(rows)->view + 1 : 0;
+		vec_push(rows, row);
+	}
 }
 
 struct source_place generated_line_at(struct dso *dso, u64 address, bool first)

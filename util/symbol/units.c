@@ -1,6 +1,7 @@
 #include "symbol/units.h"
 
 #include "symbol/details.h"
+#include "symbol/dsos.h"
 #include "symbol/jit-code.h"
 
 #include <sys/mman.h>
@@ -78,7 +79,8 @@ struct lines *lines_of(struct dso *dso, u64 *address)
 	if (!dso->lines) {
 		dso->lines = NEW(struct lines);
 		dso->lines->dso = dso;
-		dso->lines->available = debug_info_open(&dso->lines->info, dso, NEED_LINES);
+		dso->lines->available = debug_info_open(
+			&dso->lines->info, dso, dso->dsos->options.with_variables ? NEED_VARIABLES : NEED_LINES);
 		if (dso->lines->available) {
 			walk_units(dso->lines, false);
 			read_address_table(dso->lines);
@@ -98,28 +100,44 @@ bool dso_has_lines(struct dso *dso)
 	return details_exist(dso) || (dso->jit ? dso->jit->logs[JIT_DUMP].opened : lines_of(dso, &(u64){0}) != NULL);
 }
 
+struct cursor lines_section(const struct lines *lines, const char *name)
+{
+	struct section section;
+	Elf_Data *data =
+		elf_file_section_named(lines->info.main.file, name, &section) ? elf_getdata(section.scn, NULL) : NULL;
+
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over("", 0);
+}
+
+void lines_list_units(struct lines *lines)
+{
+	if (lines->all_units_listed)
+		return;
+	lines->all_units_listed = true;
+	walk_units(lines, true);
+	ranges_finish(&lines->unit_ranges);
+}
+
+struct unit *lines_read_unit(struct lines *lines, struct unit *unit)
+{
+	if (unit->state == UNIT_UNREAD)
+		unit->state = dwarf_offdie(lines->info.main.dwarf, unit->key, &unit->root) ? UNIT_READY : UNIT_BROKEN;
+	return unit->state == UNIT_READY ? unit : NULL;
+}
+
 struct unit *lines_unit_at(struct lines *lines, u64 address)
 {
 	const struct range *range = ranges_find(&lines->unit_ranges, address);
 
 	if (!range && !lines->all_units_listed) {
-		lines->all_units_listed = true;
-		walk_units(lines, true);
-		ranges_finish(&lines->unit_ranges);
+		lines_list_units(lines);
 		range = ranges_find(&lines->unit_ranges, address);
 	}
 	/* Each unit that had a copy of a merged function may claim the one that was kept, which is the first's. */
 	for (const struct range *other = range; other && other->start == range->start;
 	     other = ranges_find_next(other, address))
 		range = other;
-	if (!range)
-		return NULL;
-
-	struct unit *unit = &lines->units.at[range->item];
-
-	if (unit->state == UNIT_UNREAD)
-		unit->state = dwarf_offdie(lines->info.main.dwarf, unit->key, &unit->root) ? UNIT_READY : UNIT_BROKEN;
-	return unit->state == UNIT_READY ? unit : NULL;
+	return range ? lines_read_unit(lines, &lines->units.at[range->item]) : NULL;
 }
 
 void lines_free(struct lines *lines)

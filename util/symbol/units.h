@@ -1,6 +1,7 @@
-/* A dso's compilation units, found by address and decoded only when they are hit. Shared by lines.c and inlines.c. */
+/* A dso's compilation units, found by address and decoded only when they are hit. */
 #pragma once
 
+#include "base/cursor.h"
 #include "base/intern.h"
 #include "base/ranges.h"
 #include "symbol/debug-info.h"
@@ -44,6 +45,30 @@ struct lines {
 struct lines *lines_of(struct dso *dso, u64 *address);
 /* Valid until the next call. */
 struct unit *lines_unit_at(struct lines *lines, u64 address);
+/* The bytes of a section as libdw reads them; none if it is missing. */
+struct cursor lines_section(const struct lines *lines, const char *name);
+/* Completes `units`, whose items then stay where they are. */
+void lines_list_units(struct lines *lines);
+/* NULL if it cannot be read. */
+struct unit *lines_read_unit(struct lines *lines, struct unit *unit);
+/* The entry that has the unit's others below it: with split DWARF, that of a .dwo file. */
+bool lines_unit_entries(const struct lines *lines, struct unit *unit, Dwarf_Die *root);
+/* Valid until the next call. */
+struct function *lines_function_at(struct lines *lines, struct unit *unit, u64 address);
+struct declaration lines_declaration(struct lines *lines, const struct unit *unit, const Dwarf_Die *entry);
+
+struct line_row {
+	u64 address;
+	struct source_place place;
+	u32 column;
+	u32 view; /* how many rows before it have the same address */
+	bool starts_statement, ends_prologue;
+};
+
+typedef VEC(struct line_row) line_row_vec;
+
+/* Adds the unit's whole line table, by address. */
+void lines_add_rows(struct lines *lines, struct unit *unit, line_row_vec *rows);
 /* Adds the entry's ranges, but for those of discarded code. */
 void lines_add_ranges(const struct lines *lines, Dwarf_Die *entry, u32 item, range_vec *ranges);
 /* A file by its number in the unit with this root. */

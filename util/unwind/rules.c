@@ -17,7 +17,8 @@ static Dwarf_Frame *frame_at(struct rules *rules, u64 address)
 {
 	Dwarf_Frame *frame = NULL;
 
-	if (!rules->tried_exception_frames)
+	/* Those of a module are of no use until they are relocated. */
+	if (!rules->tried_exception_frames && rules->dso->image && rules->dso->image->header.e_type != ET_REL)
 		rules->exception_frames = dwarf_getcfi_elf(rules->dso->image->elf);
 	rules->tried_exception_frames = true;
 	if (dwarf_cfi_addrframe(rules->exception_frames, address, &frame) == 0)
@@ -96,6 +97,19 @@ struct rule rules_at(struct rules *rules, const struct processor *processor, u64
 		*rule = frame ? simplify(frame, processor) : (struct rule){.kind = RULE_NONE};
 	}
 	return *rule;
+}
+
+bool rules_frame_address(struct rules *rules, u64 address, u64 *number, s64 *offset)
+{
+	AUTO_FREE Dwarf_Frame *frame = frame_at(rules, address);
+	struct expression place;
+
+	if (!frame || dwarf_frame_cfa(frame, &place.operations, &place.count) || place.count != 1 ||
+	    place.operations->atom != DW_OP_bregx)
+		return false;
+	*number = place.operations->number;
+	*offset = (s64)place.operations->number2;
+	return true;
 }
 
 bool rules_step(struct rules *rules, u64 address, struct unwind_state *state, bool *interrupted)

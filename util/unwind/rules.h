@@ -21,7 +21,7 @@ struct rule {
 	u8 kind;
 };
 
-/* Zero-initialise, and set the dso, which must have an image. */
+/* Zero-initialise, and set the dso. */
 struct rules {
 	struct dso *dso;
 	Dwarf_CFI *exception_frames, *debug_frames;
@@ -37,6 +37,9 @@ void rules_release(struct rules *rules);
 
 /* `address` is a link-time address. */
 struct rule rules_at(struct rules *rules, const struct processor *processor, u64 address);
+
+/* False unless the frame's address, the caller's sp, is a register plus an offset there. */
+bool rules_frame_address(struct rules *rules, u64 address, u64 *number, s64 *offset);
 
 /* Applies the whole rule, for every register. Sets `interrupted` if the "caller" was stopped by a signal. */
 bool rules_step(struct rules *rules, u64 address, struct unwind_state *state, bool *interrupted);
