@@ -8,6 +8,7 @@ from answers import Disagreement
 from bench import Bench, Skip
 from cases import CASES, Row
 import live_cases  # noqa: F401 (it adds to CASES)
+import probe_cases  # noqa: F401
 
 LAYOUT = "{:<68} {:>10} {:>10} {:>7} {:>11}  {}"
 

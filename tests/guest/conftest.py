@@ -31,11 +31,12 @@ def built(kernel, tmp_path_factory):
 
     "hot" has hot-mod.ko. "alt" has alt-mod.ko, the same code with functions called alt_* instead of hot_*.
     "rebuilt" has that code as hot-mod.ko. "packed" has the first module compressed, and split from its debug file.
+    "probed" has probed-mod.ko.
     """
     folder = tmp_path_factory.mktemp("built")
-    source = (HERE / "module/hot-mod.c").read_text()
 
-    def build_module(build, name, prefix):
+    def build_module(build, name, prefix, original="hot-mod"):
+        source = (HERE / f"module/{original}.c").read_text()
         (folder / build).mkdir()
         shutil.copy(HERE / "module/Kbuild", folder / build)
         (folder / build / f"{name}.c").write_text(source.replace("hot_", prefix))
@@ -44,8 +45,10 @@ def built(kernel, tmp_path_factory):
                env={"PATH": os.environ["PATH"]})
 
     with ThreadPoolExecutor() as pool:
+        probed = pool.submit(build_module, "probed", "probed-mod", "hot_", "probed-mod")
         list(pool.map(build_module, ("hot", "alt", "rebuilt"), ("hot-mod", "alt-mod", "hot-mod"),
                       ("hot_", "alt_", "alt_")))
+        probed.result()
     (folder / "packed").mkdir()
     output("sh", "-ec", """
         for packer in gzip:gz xz:xz zstd:zst; do ${packer%:*} <../hot/hot-mod.ko >hot-mod.ko.${packer#*:}; done
