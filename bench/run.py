@@ -7,6 +7,7 @@ from pathlib import Path
 from answers import Disagreement
 from bench import Bench, Skip
 from cases import CASES, Row
+import list_cases  # noqa: F401 (it adds to CASES)
 import live_cases  # noqa: F401 (it adds to CASES)
 import probe_cases  # noqa: F401
 

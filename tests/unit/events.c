@@ -1,13 +1,16 @@
 /* The syntax of -e and -G. Lists are told that they know their PMUs, so the machine's own do not matter. */
 #include "unit.h"
 
+#include "base/buffer.h"
 #include "event/event-list.h"
+
+#include <stdio.h>
 
 #define AUTO_EVENT_LIST AUTO(event_list_release) struct event_list
 
 static const struct event_spec *parse(struct event_list *list, const char *text, size_t count)
 {
-	list->knows_pmus = true;
+	list->pmus.loaded = true;
 	REQUIRE(event_list_parse(list, text) == 0 && list->specs.count == count);
 	return list->specs.at;
 }
@@ -68,8 +71,9 @@ START_TEST(a_hybrid_cpu_gets_a_hardware_event_for_each_kind_of_core)
 {
 	AUTO_EVENT_LIST list = {0};
 
-	vec_push(&list.hybrid, {string_copy("cpu_core"), 4});
-	vec_push(&list.hybrid, {string_copy("cpu_atom"), 10});
+	vec_push(&list.pmus.all, {"cpu_core", .type = 4, .core = true});
+	vec_push(&list.pmus.all, {"cpu_atom", .type = 10, .core = true});
+	list.pmus.core_kinds = 2;
 
 	const struct event_spec *specs = parse(&list, "instructions:u,r3c,cs", 5);
 
@@ -100,7 +104,7 @@ static const char *const mistakes[] = {
 
 START_TEST(mistakes_are_refused)
 {
-	AUTO_EVENT_LIST list = {.knows_pmus = true};
+	AUTO_EVENT_LIST list = {.pmus.loaded = true};
 
 	ck_assert_int_eq(event_list_parse(&list, mistakes[_i]), -1);
 }
@@ -123,12 +127,36 @@ START_TEST(cgroups_go_to_the_events_before_them)
 }
 END_TEST
 
+START_TEST(any_text_is_refused_or_gives_whole_groups)
+{
+	static const char *const pieces[] = {"cs", "cycles", "mem:8", "period=1", "name=", "u", "/",
+					     "/",  ",",	     ":",     "{",	  "}",	   "'", "4"};
+	u64 state = (u64)_i;
+
+	REQUIRE(freopen("/dev/null", "w", stderr) && setenv("TRACEFS_PATH", "/dev/null", true) == 0);
+	for (int round = 0; round < 2000; round++) {
+		AUTO_EVENT_LIST list = {.pmus.loaded = true};
+		AUTO_BUFFER text = {0};
+		size_t grouped = 0;
+
+		for (u32 left = random_below(&state, 8); left; left--)
+			buffer_add_string(&text, pieces[random_below(&state, ARRAY_SIZE(pieces))]);
+		if (event_list_parse(&list, buffer_string(&text)))
+			continue;
+		vec_each (spec, &list.specs)
+			grouped += spec->group_size;
+		REQUIRE(grouped && grouped == list.specs.count);
+	}
+}
+END_TEST
+
 void add_event_tests(TCase *tests)
 {
 	add_table_test(tests, names_give_a_type_and_a_config, events);
 	tcase_add_test(tests, modifiers);
 	tcase_add_test(tests, a_group_shares_its_modifiers_but_only_its_leader_is_pinned);
 	tcase_add_test(tests, a_hybrid_cpu_gets_a_hardware_event_for_each_kind_of_core);
+	add_property_test(tests, any_text_is_refused_or_gives_whole_groups);
 	add_table_test(tests, mistakes_are_refused, mistakes);
 	tcase_add_test(tests, cgroups_go_to_the_events_before_them);
 }

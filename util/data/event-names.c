@@ -108,7 +108,7 @@ bool event_name_to_attr(const char *name, struct perf_event_attr *attr)
 	       set_event(attr, PERF_TYPE_HW_CACHE, (u64)(index | MAX(operation, 0) << 8 | MAX(result, 0) << 16));
 }
 
-static void add_base_name(struct buffer *name, const struct perf_event_attr *attr)
+void event_base_name(struct buffer *name, const struct perf_event_attr *attr)
 {
 	u32 config = (u32)attr->config; /* the upper half names a hybrid CPU's PMU */
 	u8 cache = (u8)config, operation = (u8)(config >> 8), missed = (u8)(config >> 16);
@@ -131,7 +131,7 @@ void event_name_from_attr(struct buffer *name, const struct perf_event_attr *att
 {
 	bool some_levels = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
 
-	add_base_name(name, attr);
+	event_base_name(name, attr);
 	buffer_add_char(name, ':');
 
 	size_t bare = name->size;
@@ -144,6 +144,13 @@ void event_name_from_attr(struct buffer *name, const struct perf_event_attr *att
 	if (attr->exclude_host || attr->exclude_guest == (some_levels || attr->precise_ip))
 		buffer_add_format(name, "%s%s", attr->exclude_host ? "" : "H", attr->exclude_guest ? "" : "G");
 	name->size -= name->size == bare;
+}
+
+const char *const *event_spellings(u32 type, size_t config)
+{
+	if (type == PERF_TYPE_HARDWARE)
+		return config < ARRAY_SIZE(hardware) ? hardware[config].names : NULL;
+	return config < ARRAY_SIZE(software) ? software[config].names : NULL;
 }
 
 const char *event_name_suggestion(const char *name)

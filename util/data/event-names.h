@@ -8,5 +8,9 @@
 bool event_name_to_attr(const char *name, struct perf_event_attr *attr);
 /* The name with its modifiers, for a recording that stores none. */
 void event_name_from_attr(struct buffer *name, const struct perf_event_attr *attr);
+/* Without modifiers. */
+void event_base_name(struct buffer *name, const struct perf_event_attr *attr);
+/* The spellings of a hardware or software event, ending with NULL; or NULL past the last event of its type. */
+const char *const *event_spellings(u32 type, size_t config);
 /* The known name nearest to a mistyped one, or NULL. */
 const char *event_name_suggestion(const char *name);

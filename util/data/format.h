@@ -3,7 +3,14 @@
 
 #include "base/common.h"
 
+#include <linux/version.h>
+
+/* Headers before Linux 6.3 end the attr at sig_data, one field short of what a newer kernel's PMUs may ask for. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#define sig_data sig_data, config3
+#endif
 #include <linux/perf_event.h>
+#undef sig_data
 
 #define FILE_MAGIC UINT64_C(0x32454c4946524550) /* "PERFILE2" from a little-endian writer */
 #define FILE_MAGIC_V1 "PERFFILE"

@@ -2,210 +2,169 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "data/event-names.h"
-#include "event/tracepoints.h"
+#include "event/breakpoint.h"
+#include "event/event-lookup.h"
+#include "event/terms.h"
 
-#define MODIFIERS "ukhIGHpPSDe"
+#include <ctype.h>
 
-typedef VEC(struct event_spec) spec_vec;
+typedef VEC(struct event_text) text_vec;
 
-static void apply_levels(struct event_spec *spec, const char *modifiers)
+static const char *take(struct arena *arena, const char **at, const char *end)
 {
-	struct perf_event_attr *attr = &spec->attr;
+	const char *taken = arena_copy(arena, *at, (size_t)(end - *at));
 
-	spec->chose_levels = strpbrk(modifiers, "ukh");
-	if (spec->chose_levels) {
-		attr->exclude_user = !strchr(modifiers, 'u');
-		attr->exclude_kernel = !strchr(modifiers, 'k');
-		attr->exclude_hv = !strchr(modifiers, 'h');
+	*at = end;
+	return taken;
+}
+
+static const char *take_until(struct arena *arena, const char **at, const char *stops)
+{
+	return take(arena, at, *at + strcspn(*at, stops));
+}
+
+/* HEAD[/TERMS/[[:]MODIFIERS]] */
+static int take_event(struct arena *arena, const char **at, text_vec *events)
+{
+	const char *start = *at += strspn(*at, " "), *end = start + strcspn(start, "/,{} ");
+	struct event_text text = {.modifiers = ""};
+
+	/* The slash before a breakpoint's length opens no terms. */
+	if (starts_with(start, BREAKPOINT_PREFIX) && *end == '/' && isdigit((u8)end[1]))
+		end += 1 + strcspn(end + 1, "/,{} ");
+	text.head = take(arena, at, end);
+	if (**at == '/') {
+		end = find_unquoted(++*at, '/');
+		if (!*end)
+			return error("the terms of event '%s' have no closing '/'; write it as pmu/term=value,.../",
+				     start);
+		text.terms = take(arena, at, end);
+		*at += 1 + (end[1] == ':');
+		text.modifiers = take_until(arena, at, ",{} ");
 	}
-	spec->chose_guests = strpbrk(modifiers, "GH");
-	attr->exclude_guest = !strchr(modifiers, 'G');
-	attr->exclude_host = spec->chose_guests && !strchr(modifiers, 'H');
-}
-
-static int apply_modifiers(struct event_spec *spec, const char *modifiers)
-{
-	size_t known = strspn(modifiers, MODIFIERS);
-	unsigned precision = 0;
-
-	if (modifiers[known])
-		return error("event '%s' has no modifier '%c'; the modifiers are " MODIFIERS, spec->name,
-			     modifiers[known]);
-	for (const char *letter = modifiers; *letter; letter++)
-		precision += *letter == 'p';
-	if (precision > 3)
-		return error("event '%s' asks for more precision than there is; 'ppp' is the most", spec->name);
-	apply_levels(spec, modifiers);
-	spec->most_precise = strchr(modifiers, 'P');
-	spec->reads_group = strchr(modifiers, 'S');
-	spec->attr.precise_ip = (spec->most_precise ? 3 : precision) & 3;
-	spec->attr.exclude_idle = strchr(modifiers, 'I') != NULL;
-	spec->attr.pinned = strchr(modifiers, 'D') != NULL;
-	spec->attr.exclusive = strchr(modifiers, 'e') != NULL;
+	*at += strspn(*at, " ");
+	if (*text.head || text.terms)
+		vec_push(events, text);
 	return 0;
 }
 
-static int unknown_event(const char *text, const char *suggestion)
+/* EVENT,...}[:MODIFIERS] */
+static int take_members(struct arena *arena, const char **at, text_vec *members)
 {
-	if (suggestion)
-		return error("there is no event '%s'; did you mean '%s'?", text, suggestion);
-	return error("there is no event '%s'; 'perf list' shows those of this machine", text);
-}
+	do {
+		++*at;
+		if (take_event(arena, at, members))
+			return -1;
+	} while (**at == ',');
+	if (**at != '}') {
+		members->count = 0;
+		return 0;
+	}
+	if (*++*at != ':')
+		return 0;
+	++*at;
 
-static int add_event(struct event_list *list, struct event_spec spec, const char *modifiers, spec_vec *group)
-{
-	if (*modifiers)
-		spec.name = arena_format(&list->arena, "%s:%s", spec.name, modifiers);
-	if (apply_modifiers(&spec, modifiers))
-		return -1;
-	vec_push(group, spec);
+	const char *modifiers = take_until(arena, at, ",{}");
+
+	vec_each (member, members)
+		member->modifiers = arena_format(arena, "%s%s", member->modifiers, modifiers);
 	return 0;
 }
 
-static const char *nearest_tracepoint(struct arena *arena, const char *name)
+/* Adds, as one group, the events of the PMU that has these CPUs. Returns how many they are. */
+static size_t add_part(struct event_list *list, const event_spec_vec *group, const int_vec *cpus, bool with_software)
 {
-	AUTO_VEC string_vec names = {0};
-	const char *nearest = NULL;
-	size_t least = 4;
+	size_t leader = list->specs.count;
 
-	tracepoint_names(arena, "*", "*", &names);
-	vec_each (known, &names) {
-		size_t distance =
-			string_equal(strchr(*known, ':'), strchr(name, ':')) ? 0 : edit_distance(name, *known);
+	vec_each (spec, group) {
+		if (spec->cpus != cpus && (spec->cpus || !with_software))
+			continue;
+		vec_push(&list->specs, *spec);
 
-		if (distance < least) {
-			least = distance;
-			nearest = *known;
+		struct event_spec *added = vec_last(&list->specs);
+
+		added->cpus = cpus;
+		/* Only a leader has a name, and the kernel allows only it to be pinned or exclusive. */
+		if (list->specs.at[leader].group_size++) {
+			added->attr.pinned = added->attr.exclusive = false;
+			added->group_name = NULL;
 		}
 	}
-	return nearest;
+	return list->specs.count - leader;
 }
 
-static int add_tracepoints(struct event_list *list, const char *systems, const char *events, const char *modifiers,
-			   spec_vec *group)
+/* A group cannot span PMUs, so each gets its own part. Software events go with each kind of core. */
+static void add_group(struct event_list *list, const event_spec_vec *group, size_t members)
 {
-	const char *pattern = arena_format(&list->arena, "%s:%s", systems, events);
-	AUTO_VEC string_vec names = {0};
-
-	if (!tracefs_folder_needed())
-		return -1;
-	tracepoint_names(&list->arena, systems, events, &names);
-	vec_each (name, &names) {
-		AUTO_FREE char *id = tracepoint_file(*name, "id");
-		struct event_spec spec = {.name = *name, .attr.type = PERF_TYPE_TRACEPOINT};
-
-		if (!id)
-			return error_errno("cannot read the id of the tracepoint '%s' without sudo", *name);
-		spec.attr.config = strtoull(id, NULL, 10);
-		if (add_event(list, spec, modifiers, group))
-			return -1;
-	}
-	return names.count ? 0 : unknown_event(pattern, nearest_tracepoint(&list->arena, pattern));
-}
-
-static int parse_event(struct event_list *list, const char *text, const char *group_modifiers, spec_vec *group)
-{
-	char *rest = arena_strdup(&list->arena, text);
-	struct event_spec spec = {.name = strsep(&rest, ":")};
-	bool generic = event_name_to_attr(spec.name, &spec.attr);
-	const char *events = !generic && rest && rest[strspn(rest, MODIFIERS)] ? strsep(&rest, ":") : NULL;
-	const char *modifiers = arena_format(&list->arena, "%s%s", rest ? rest : "", group_modifiers);
-
-	if (events)
-		return add_tracepoints(list, spec.name, events, modifiers, group);
-	return generic ? add_event(list, spec, modifiers, group) :
-			 unknown_event(spec.name, event_name_suggestion(spec.name));
-}
-
-static bool counts_on_cores(const struct event_spec *spec)
-{
-	return spec->attr.type == PERF_TYPE_HARDWARE || spec->attr.type == PERF_TYPE_HW_CACHE ||
-	       spec->attr.type == PERF_TYPE_RAW;
-}
-
-static void bind_to_pmu(struct event_list *list, struct event_spec *spec, const struct core_pmu *pmu)
-{
-	int base = (int)strcspn(spec->name, ":");
-
-	spec->cpus = &pmu->cpus;
-	if (!counts_on_cores(spec))
-		return;
-	if (spec->attr.type == PERF_TYPE_RAW)
-		spec->attr.type = pmu->type;
-	else
-		spec->attr.config |= (u64)pmu->type << 32;
-	spec->name = arena_format(&list->arena, "%s/%.*s/%s", pmu->name, base, spec->name,
-				  spec->name + base + !!spec->name[base]);
-}
-
-/* A group cannot span PMUs, so each kind of core gets the whole group. */
-static void add_group(struct event_list *list, const spec_vec *group)
-{
-	bool on_cores = false;
+	bool on_cores = false, split = false;
 
 	vec_each (spec, group)
-		on_cores |= counts_on_cores(spec);
-	if (on_cores && !list->knows_pmus) {
-		hybrid_pmus(&list->hybrid);
-		list->knows_pmus = true;
+		on_cores |= spec->cpus && !spec->whole_machine;
+	vec_each (spec, group) {
+		const struct event_spec *first = group->at;
+
+		while (first->cpus != spec->cpus)
+			first++;
+		if (first == spec && (spec->cpus || !on_cores))
+			split |= add_part(list, group, spec->cpus, !spec->whole_machine) < members;
 	}
-	if (!on_cores || !list->hybrid.count) {
-		vec_append(&list->specs, group->at, group->count);
-		return;
-	}
-	vec_each (pmu, &list->hybrid) {
-		vec_each (spec, group) {
-			vec_push(&list->specs, *spec);
-			bind_to_pmu(list, vec_last(&list->specs), pmu);
-		}
-	}
+	if (split)
+		warning("the group of '%s' spans PMUs, which the kernel does not allow; each PMU gets a group of its "
+			"own",
+			group->at[0].name);
 }
 
 /* EVENT, or [NAME]{EVENT,...}[:MODIFIERS] */
-static int parse_item(struct event_list *list, const char *text)
+static int parse_item(struct event_list *list, const char **at, bool vendor_only)
 {
-	const char *open = strchr(text, '{'), *close = strchr(text, '}'), *modifiers = "";
-	AUTO_VEC string_vec members = {0};
-	AUTO_VEC spec_vec group = {0};
+	const char *start = *at;
+	AUTO_VEC text_vec members = {0};
+	AUTO_VEC event_spec_vec found = {0};
 
-	if (!open && !close) {
-		vec_push(&members, text);
-	} else if (open && close > open && (!close[1] || close[1] == ':') && !strchr(open + 1, '{')) {
-		split_list(&list->arena, arena_copy(&list->arena, open + 1, (size_t)(close - open - 1)), &members);
-		modifiers = close + 1 + (close[1] == ':');
-	}
-	vec_each (member, &members)
-		if (parse_event(list, *member, modifiers, &group))
+	if (take_event(&list->arena, at, &members))
+		return -1;
+
+	bool grouped = **at == '{' && !(members.count && members.at[0].terms);
+	const char *group_name = grouped && members.count ? members.at[--members.count].head : NULL;
+
+	if (grouped && take_members(&list->arena, at, &members))
+		return -1;
+	if ((**at && **at != ',') || (grouped && !members.count))
+		return error(
+			"cannot make sense of '%s'; separate events with commas, and write a group as {event,event} "
+			"or {event,event}:u",
+			start);
+	vec_each (member, &members) {
+		member->vendor_only = vendor_only;
+		if (event_lookup(list, member, &found))
 			return -1;
-	if (!group.count)
-		return error("cannot make sense of the event group '%s'; write it as {event,event} or {event,event}:u",
-			     text);
-	if (!open && group.count > 1) {
-		vec_each (spec, &group)
-			spec->group_size = 1;
-		add_group(list, &group);
-		return 0;
 	}
-	group.at[0].group_size = (u32)group.count;
-	group.at[0].group_name = open > text ? arena_copy(&list->arena, text, (size_t)(open - text)) : NULL;
-	/* The kernel allows these on a leader only. */
-	for (size_t i = 1; i < group.count; i++)
-		group.at[i].attr.pinned = group.at[i].attr.exclusive = false;
-	add_group(list, &group);
+	vec_each (spec, &found) {
+		spec->group_size = !grouped;
+		spec->group_name = group_name;
+	}
+	if (grouped && found.count)
+		add_group(list, &found, members.count);
+	else
+		vec_append(&list->specs, found.at, found.count);
 	return 0;
+}
+
+static int parse_list(struct event_list *list, const char *text, bool vendor_only)
+{
+	list->last_added = list->specs.count;
+	do {
+		if (parse_item(list, &text, vendor_only))
+			return -1;
+	} while (*text++);
+	return list->specs.count > list->last_added ?
+		       0 :
+		       error("-e needs the name of an event, such as cycles or cpu-clock");
 }
 
 int event_list_parse(struct event_list *list, const char *text)
 {
-	AUTO_VEC string_vec items = {0};
-
-	list->last_added = list->specs.count;
-	split_list(&list->arena, text, &items);
-	vec_each (item, &items)
-		if (parse_item(list, *item))
-			return -1;
-	return items.count ? 0 : error("-e needs the name of an event, such as cycles or cpu-clock");
+	return parse_list(list, text, false);
 }
 
 int event_list_set_cgroups(struct event_list *list, const char *names)
@@ -227,13 +186,18 @@ int event_list_set_cgroups(struct event_list *list, const char *names)
 void event_list_release(struct event_list *list)
 {
 	vec_release(&list->specs);
-	core_pmus_release(&list->hybrid);
+	pmus_release(&list->pmus);
 	arena_release(&list->arena);
 }
 
 int event_list_add_option(const struct option *option, const char *argument, bool negated)
 {
 	return negated ? option_accept(option, argument, negated) : event_list_parse(option->value, argument);
+}
+
+int event_list_add_vendor_option(const struct option *option, const char *argument, bool negated)
+{
+	return negated ? option_accept(option, argument, negated) : parse_list(option->value, argument, true);
 }
 
 int event_list_set_filter(const struct option *option, const char *argument, bool negated)

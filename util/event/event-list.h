@@ -25,21 +25,25 @@ struct event_spec {
 	bool reads_group;
 };
 
+typedef VEC(struct event_spec) event_spec_vec;
+
 /* Zero-initialise. */
 struct event_list {
-	VEC(struct event_spec) specs;
-	core_pmu_vec hybrid;
-	bool knows_pmus;
+	event_spec_vec specs;
+	struct pmus pmus;
 	size_t with_cgroup; /* how many specs -G has been applied to */
 	size_t last_added;  /* the first spec of the last -e, from which on --filter applies */
 	struct arena arena;
 };
 
-/* "cycles:u,{instructions,branches}:k". On a hybrid CPU a hardware event is added once for each kind of core. */
+/*
+ * "cycles:u,{instructions,cpu/event=0xc4/}:k". A name may stand for several events: one for each tracepoint or PMU
+ * that it matches, or for each kind of core.
+ */
 int event_list_parse(struct event_list *list, const char *text);
 /* One name for each event since the last call, or one for them all. An empty name is no cgroup. */
 int event_list_set_cgroups(struct event_list *list, const char *names);
 void event_list_release(struct event_list *list);
 
 /* These take a struct event_list. */
-option_setter event_list_add_option, event_list_set_filter;
+option_setter event_list_add_option, event_list_add_vendor_option, event_list_set_filter;

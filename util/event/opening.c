@@ -1,6 +1,7 @@
 #include "event/opening.h"
 
 #include "base/error.h"
+#include "event/modifiers.h"
 #include "event/ring.h"
 
 #include <sys/ioctl.h>
@@ -46,7 +47,11 @@ int apply_filter(int fd, const struct event_spec *spec)
 
 char *user_only_name(const char *name)
 {
-	return string_format("%s%su", name, strpbrk(name, ":/") ? "" : ":");
+	const char *tail = name + strlen(name);
+
+	while (tail > name && !strchr(":/", tail[-1]))
+		tail--;
+	return string_format("%s%su", name, tail > name && are_modifiers(tail) ? "" : ":");
 }
 
 void raise_soft_limit(__rlimit_resource_t resource)

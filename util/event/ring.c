@@ -8,6 +8,8 @@ int perf_event_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int 
 	/* The kernel writes into an attr that it finds too long. */
 	struct perf_event_attr copy = *attr;
 
+	if (copy.config3)
+		copy.size = sizeof(copy);
 	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC);
 }
 

@@ -31,6 +31,8 @@ struct record_options {
 	OPTION_STRING('C', "cpu", &(options)->target.cpus, "list", "sample these CPUs, as in 0,2-3"), \
 	OPTION_CALLBACK('e', "event", &(options)->events, "event[,event...]", \
 			"what to sample (cycles, else cpu-clock)", event_list_add_option), \
+	OPTION_CALLBACK(0, "pfm-events", &(options)->events, "event", \
+			"events by their names in libpfm4", event_list_add_vendor_option), \
 	OPTION_CALLBACK(0, "filter", &(options)->events, "condition", "for the tracepoints of the -e before this", \
 			event_list_set_filter), \
 	OPTION_CALLBACK('F', "freq", &(options)->sampling, "hz|max", "samples a second (4000)", sampling_set_frequency), \
