@@ -23,17 +23,17 @@ static char *mount_detached(void)
 
 static const char *mounted_folder(void)
 {
-	static char *folder;
+	static const char *folder;
 	const char *given = getenv("TRACEFS_PATH");
 
 	if (folder)
 		return folder;
 	if ((given && *given) || tracefs_tracing_dir_is_mounted(false, &given) == 1)
-		folder = string_copy(given);
+		folder = given;
 	else
 		folder = mount_detached();
 	if (folder)
-		tracefs_set_tracing_dir(folder);
+		tracefs_set_tracing_dir((char *)folder);
 	return folder;
 }
 
@@ -67,14 +67,16 @@ void tracepoint_names(struct arena *arena, const char *systems, const char *even
 	if (!folder || strchr(systems, '/') || strchr(events, '/') || *systems == '.' || *events == '.')
 		return;
 
-	/* Only those with an id can be opened; listing every event's folder to learn that would be slow. */
-	AUTO_FREE char *pattern = string_format("%s/events/%s/%s/id", folder, systems, events);
+	AUTO_FREE char *pattern = string_format("%s/events/%s/%s", folder, systems, events);
 
-	glob(pattern, 0, NULL, &found);
+	glob(pattern, GLOB_ONLYDIR, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		char *name = arena_strdup(arena, found.gl_pathv[i] + strlen(folder) + strlen("/events/"));
 
-		*strrchr(name, '/') = '\0';
+		/* Only those with an id can be opened. Looking is slow, and only ftrace's own may lack one. */
+		if ((starts_with(name, "ftrace/") || !strpbrk(events, "*?[")) &&
+		    access(arena_format(arena, "%s/id", found.gl_pathv[i]), F_OK) && errno != EACCES)
+			continue;
 		*strchr(name, '/') = ':';
 		vec_push(names, name);
 	}
