@@ -39,30 +39,42 @@ void buffer_add_format(struct buffer *buffer, const char *format, ...)
 	va_end(arguments);
 }
 
-ALWAYS_INLINE void add_number(struct buffer *buffer, u64 value, unsigned base, int width, char fill)
+/* Returns where the digits end. They are written in place: copying them at once would wait for each store. */
+ALWAYS_INLINE char *number_room(struct buffer *buffer, int digits, int width, char fill)
 {
 	enum { WIDEST = 24 };
-	char text[2 * WIDEST];
-	int start = WIDEST;
+	size_t size = (size_t)MAX(digits, MIN(width, WIDEST));
+	char *start = memset(buffer_room(buffer, WIDEST), fill, WIDEST);
 
-	memset(text, fill, sizeof(text));
-	do
-		text[--start] = "0123456789abcdef"[value % base];
-	while (value /= base);
-	start = MIN(start, WIDEST - MIN(width, WIDEST));
-	/* A copy of constant length is a few moves; only the number's bytes are counted. */
-	memcpy(buffer_room(buffer, WIDEST), text + start, WIDEST);
-	buffer->size += (size_t)(WIDEST - start);
+	buffer->size += size;
+	return start + size;
 }
 
 void buffer_add_decimal(struct buffer *buffer, u64 value, int width, char fill)
 {
-	add_number(buffer, value, 10, width, fill);
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324252627282930313233"
+				    "34353637383940414243444546474849505152535455565758596061626364656667"
+				    "6869707172737475767778798081828384858687888990919293949596979899";
+	int digits = 1;
+
+	for (u64 limit = 10; digits < 20 && value >= limit; limit *= 10)
+		digits++;
+
+	char *at = number_room(buffer, digits, width, fill);
+
+	for (; digits >= 2; digits -= 2, value /= 100)
+		memcpy(at -= 2, pairs + 2 * (value % 100), 2);
+	if (digits)
+		at[-1] = (char)('0' + value);
 }
 
 void buffer_add_hex(struct buffer *buffer, u64 value, int width, char fill)
 {
-	add_number(buffer, value, 16, width, fill);
+	char *at = number_room(buffer, (67 - __builtin_clzll(value | 1)) / 4, width, fill);
+
+	do
+		*--at = "0123456789abcdef"[value % 16];
+	while (value /= 16);
 }
 
 char *buffer_string(struct buffer *buffer)

@@ -37,8 +37,11 @@ static size_t printable_span(const char *string)
 {
 	size_t span = 0;
 
-	for (size_t length; (length = printable_length(string + span));)
-		span += length;
+	for (size_t length = 1; length; span += length) {
+		while ((u8)(string[span] - ' ') < 0x7f - ' ')
+			span++;
+		length = printable_length(string + span);
+	}
 	return span;
 }
 
