@@ -98,7 +98,7 @@ bool unzstd_exactly(void *out, size_t out_size, const void *packed, size_t size)
 
 void compress_gzip(struct buffer *out, const void *bytes, size_t size)
 {
-	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(2);
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
 
 	if (!compressor)
 		die("out of memory");

@@ -8,6 +8,7 @@
 /* Each thread has tables of its own. Its strings are numbered as its frames are. */
 struct tables {
 	const struct flame *flame;
+	const string_vec *locations;	   /* as JSON, by label */
 	TABLE(struct { u32 key; }) frames; /* labels */
 	TABLE(struct { u32 key; }) stacks; /* nodes */
 	struct buffer stack_rows;
@@ -37,22 +38,35 @@ static void add_frames(struct buffer *out, const struct tables *tables)
 	buffer_add_string(out, "\"frameTable\":{\"schema\":{\"location\":0,\"relevantForJS\":1,\"innerWindowID\":2,"
 			       "\"implementation\":3,\"optimizations\":4,\"line\":5,\"column\":6,\"category\":7,"
 			       "\"subcategory\":8},\"data\":[");
-	vec_each (frame, &tables->frames)
-		buffer_add_format(out, "[%u,false,0,null,null,null,null,%u,0],", table_id(&tables->frames, frame),
-				  tables->flame->labels.at[frame->key].kind);
-	json_close(out, "]},\"stringTable\":[");
 	vec_each (frame, &tables->frames) {
-		const struct label *label = &tables->flame->labels.at[frame->key];
-		AUTO_FREE char *location = string_format("%s (in %s)", label->name, label->file);
-
-		json_add_string(out, location);
+		buffer_add_char(out, '[');
+		json_add_number(out, table_id(&tables->frames, frame));
+		buffer_add_string(out, "false,0,null,null,null,null,");
+		json_add_number(out, tables->flame->labels.at[frame->key].kind);
+		buffer_add_string(out, "0],");
 	}
+	json_close(out, "]},\"stringTable\":[");
+	vec_each (frame, &tables->frames)
+		buffer_add_string(out, tables->locations->at[frame->key]);
 	json_close(out, "]");
 }
 
-static void add_thread(struct buffer *out, const struct flame *flame, const struct strip *strip, u64 grain)
+static void encode_locations(const struct flame *flame, struct arena *arena, string_vec *locations)
 {
-	struct tables tables = {flame};
+	AUTO_BUFFER json = {0};
+
+	vec_each (label, &flame->labels) {
+		AUTO_FREE char *location = string_format("%s (in %s)", label->name, label->file);
+
+		json.size = 0;
+		json_add_string(&json, location);
+		vec_push(locations, arena_copy(arena, json.at, json.size));
+	}
+}
+
+/* Takes tables that are empty. */
+static void add_thread(struct buffer *out, struct tables tables, const struct strip *strip, u64 grain)
+{
 	u64 unspent = grain / 2;
 
 	buffer_add_format(out, "{\"pid\":%d,\"tid\":%d,\"name\":", strip->key.pid, strip->key.tid);
@@ -108,7 +122,10 @@ void firefox_write(struct buffer *out, const struct exported *exported)
 	AUTO(timeline_release) struct timeline timeline;
 	AUTO_FREE char *title = exported_title(exported);
 	AUTO_BUFFER json = {0};
+	AUTO_VEC string_vec locations = {0};
+	AUTO_ARENA arena = {0};
 
+	encode_locations(exported->flame, &arena, &locations);
 	timeline_build(&timeline, exported);
 	buffer_add_format(&json,
 			  "{\"meta\":{\"version\":24,\"interval\":%.6f,\"startTime\":%" PRIu64
@@ -124,7 +141,7 @@ void firefox_write(struct buffer *out, const struct exported *exported)
 				  categories[i][0], categories[i][1]);
 	json_close(&json, "]},\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[");
 	vec_each (strip, &timeline.strips)
-		add_thread(&json, exported->flame, strip, timeline.grain);
+		add_thread(&json, (struct tables){exported->flame, &locations}, strip, timeline.grain);
 	json_close(&json, "]}\n");
 	compress_gzip(out, json.at, json.size);
 }

@@ -31,6 +31,7 @@ void frames_forget_hits(struct frames *frames)
 {
 	vec_each (dso, &frames->session->dsos.all)
 		(*dso)->hit = false;
+	frames->forgettings++;
 	memset(frames->cache, 0, BIT(CACHE_BITS) * sizeof(*frames->cache));
 }
 

@@ -62,6 +62,7 @@ struct frames {
 	void (*on_first_hit)(void *context, const struct first_hit *hit);
 	void *on_first_hit_context;
 	bool skips_names; /* no frame will be named, so none need be to tell what kind its caller is */
+	u32 forgettings;  /* calls of frames_forget_hits() */
 	struct symbol marks[MARKS];
 };
 

@@ -47,6 +47,7 @@ void transcriber_release(struct transcriber *transcriber)
 	traces_release(&transcriber->traces);
 	frames_release(&transcriber->frames);
 	vec_release(&transcriber->chain);
+	vec_release(&transcriber->last_chain);
 	vec_release(&transcriber->own_periods);
 }
 
@@ -62,11 +63,32 @@ void transcriber_restart(struct transcriber *transcriber)
 	transcriber->total_period = transcriber->samples = transcriber->first_time = 0;
 }
 
+/* Only new frames matter here, and the outer part of a chain is mostly that of the one before. */
+static size_t frames_to_look_at(struct transcriber *transcriber, const struct thread *thread,
+				const struct sample *sample)
+{
+	const u32 version[] = {thread->process->names_version, transcriber->session->kernel_version,
+			       transcriber->frames.forgettings};
+	u64_vec *last = &transcriber->last_chain;
+	size_t fresh = sample->chain_length;
+
+	if (memcmp(version, transcriber->last_version, sizeof(version)) != 0)
+		last->count = 0;
+	memcpy(transcriber->last_version, version, sizeof(version));
+	for (; fresh && last->count && sample->chain[fresh - 1] == *vec_last(last); fresh--)
+		last->count--;
+	last->count = 0;
+	vec_append(last, sample->chain, sample->chain_length);
+	/* What kind of frame an address makes depends on the one before it. */
+	return fresh + 1;
+}
+
 static void find_frames(struct transcriber *transcriber, const struct thread *thread, const struct sample *sample)
 {
 	struct frames *frames = &transcriber->frames;
 
-	frames_of_plain_chain(frames, thread, sample, SIZE_MAX, &transcriber->chain);
+	frames_of_plain_chain(frames, thread, sample, frames_to_look_at(transcriber, thread, sample),
+			      &transcriber->chain);
 	for (u32 i = 0; i < sample->branch_count; i++) {
 		frames_at(frames, thread, cpumode_of_address(sample->branches[i].from), sample->branches[i].from);
 		frames_at(frames, thread, cpumode_of_address(sample->branches[i].to), sample->branches[i].to);

@@ -25,6 +25,8 @@ struct transcriber {
 	struct traces traces;
 	struct embedder embedder;
 	u32_vec chain;
+	u64_vec last_chain;
+	u32 last_version[3]; /* what the meaning of its addresses depends on */
 	u64_vec own_periods; /* by frame: of the samples that were right there */
 	u64 total_period, samples;
 	u64 first_time, last_time;

@@ -41,7 +41,17 @@ void instructions_add(instruction_vec *instructions, const struct code *code, u6
 
 static PRINTF(2, 0) int add_piece(struct decoded *decoded, const char *format, va_list arguments)
 {
-	buffer_add_vformat(&decoded->text, format, arguments);
+	/* Nearly every piece is one of these two, for which printf would take a third of the time. */
+	if (string_equal(format, "%s")) {
+		buffer_add_string(&decoded->text, va_arg(arguments, const char *));
+	} else if (string_equal(format, "%.*s")) {
+		size_t length = (size_t)va_arg(arguments, int);
+		const char *text = va_arg(arguments, const char *);
+
+		buffer_add(&decoded->text, text, strnlen(text, length));
+	} else {
+		buffer_add_vformat(&decoded->text, format, arguments);
+	}
 	return 0;
 }
 
