@@ -9,14 +9,14 @@ import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Sequence, Union
+from typing import Optional, Sequence, Union
 
 Command = Sequence[Union[str, Path]]
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 # A command runs this often, or until it has had this many seconds; the best run counts.
 RUNS = 7
-PATIENCE = 4.0
+PATIENCE = 2.5
 # A peer that fails, or takes longer than this, is out of the race.
 GIVE_UP = 30.0
 
@@ -51,7 +51,7 @@ class Bench:
             raise RuntimeError(f"{tool} {' '.join(map(str, arguments))} failed:\n{result.stderr}")
         return result.stdout
 
-    def _run_quietly(self, tool: str, command: Command) -> None:
+    def run(self, tool: str, command: Command) -> None:
         # Python's own timeout polls, which would round short runs up.
         process = subprocess.Popen(command, env=self.env(tool), cwd=self.work, stdin=subprocess.DEVNULL,
                                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)
@@ -62,27 +62,27 @@ class Bench:
         if status:
             raise subprocess.CalledProcessError(status, [str(word) for word in command])
 
-    def seconds(self, tool: str, arguments: Command, into_pipe: bool = False) -> float:
-        command: Command = [tool, *arguments]
-        if into_pipe:
-            command = ["sh", "-c", '"$@" | cat', "sh", *command]
+    def measure(self, tool: str, arguments: Command, into_pipe: bool = False,
+                piped_from: Optional[Path] = None) -> tuple[float, float]:
+        """The best time, and the peak in megabytes. That comes from GNU time: our child would inherit our own."""
+        peak = self.work / "peak"
+        plumbing: Command = (["sh", "-c", '"$@" | cat', "sh"] if into_pipe else
+                             ["sh", "-c", 'cat "$0" | "$@"', piped_from] if piped_from else [])
         times: list[float] = []
-        while len(times) < RUNS and (len(times) < 2 or sum(times) < PATIENCE):
+        while len(times) < RUNS and sum(times) < PATIENCE:
+            watcher: Command = [] if times else [need("time"), "-f", "%M", "-o", peak]
             start = time.perf_counter()
             try:
-                self._run_quietly(tool, command)
+                self.run(tool, [*plumbing, *watcher, tool, *arguments])
             except subprocess.CalledProcessError:
                 if tool == self.perf:
                     raise
-                return math.inf
+                return math.inf, math.inf
             times.append(time.perf_counter() - start)
-        return min(times)
+        return min(times), int(peak.read_text().split()[-1]) / 1024
 
-    def peak_megabytes(self, tool: str, arguments: Command) -> float:
-        """Through GNU time, because a child of this process would inherit its peak."""
-        result = self.work / "peak"
-        self._run_quietly(tool, [need("time"), "-f", "%M", "-o", result, tool, *arguments])
-        return int(result.read_text().split()[-1]) / 1024
+    def seconds(self, tool: str, arguments: Command, into_pipe: bool = False) -> float:
+        return self.measure(tool, arguments, into_pipe)[0]
 
     def recording(self, name: str, options: Command, workload: Command, tool: str = "") -> Path:
         """Made once, by the first upstream unless a tool is named, and kept for later runs."""

@@ -34,14 +34,12 @@ def case(function: Case) -> Case:
     return function
 
 
-def race(bench: Bench, what: str, arguments: Command, target: float, into_pipe: bool = False) -> Row:
-    """Against the faster upstream."""
-    ours = bench.seconds(bench.perf, arguments, into_pipe)
-    theirs, faster = min((bench.seconds(tool, arguments, into_pipe), tool) for tool in bench.upstreams)
-    if math.isinf(theirs):
-        raise Skip(f"no upstream finished `{what}`")
-    peaks = bench.peak_megabytes(bench.perf, arguments), bench.peak_megabytes(faster, arguments)
-    return Row(what, ours, theirs, "s", target, peaks)
+def race(bench: Bench, what: str, arguments: Command, target: float, into_pipe: bool = False,
+         piped_from: Optional[Path] = None) -> Row:
+    """Against the faster upstream. Their time is infinite if none finished."""
+    ours, peak = bench.measure(bench.perf, arguments, into_pipe, piped_from)
+    theirs, their_peak = min(bench.measure(tool, arguments, into_pipe, piped_from) for tool in bench.upstreams)
+    return Row(what, ours, theirs, "s", target, (peak, their_peak))
 
 
 def race_samply(bench: Bench, what: str, arguments: Command, recording: Path, target: float) -> Row:
@@ -93,15 +91,6 @@ def chains(bench: Bench) -> Iterator[Row]:
 @case
 def start(bench: Bench) -> Iterator[Row]:
     yield race(bench, "record --no-bpf-event true", ["record", "--no-bpf-event", "-o", "true.data", "true"], 6)
-
-
-@case
-def growth(bench: Bench) -> Iterator[Row]:
-    """Here "theirs" is our own figure for a tenth of the input."""
-    short, long = (["report", "--stdio", "-i", str(workloads.flat_python(bench, length))] for length in (0.75, 7.5))
-    peaks = bench.peak_megabytes(bench.perf, long), bench.peak_megabytes(bench.perf, short)
-    yield Row("flat report at ten times the length, against ourselves", bench.seconds(bench.perf, long),
-              bench.seconds(bench.perf, short), "s", None, peaks)
 
 
 @case
