@@ -1,9 +1,15 @@
 #include "data/trace-checks.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "data/format.h"
 
-enum { HIGHEST_INDEX = 4096, WIDEST_CONVERSION = 999 };
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum { HIGHEST_INDEX = 4096, WIDEST_CONVERSION = 999, TRIAL_SECONDS = 20 };
 
 static bool fields_are_sound(const struct tep_format_field *field)
 {
@@ -31,52 +37,118 @@ static bool is_constant_within(const struct tep_print_arg *argument, u64 least, 
 	return argument && argument->type == TEP_PRINT_ATOM && value >= least && value <= most;
 }
 
-static bool is_safe(const struct tep_print_arg *argument);
+static bool make_safe(struct tep_print_arg *argument);
 
-static bool operation_is_safe(const struct tep_print_arg_op *op)
+/* A length may come from the sample, so it is masked: in place, as the library points at it. That frees the rest. */
+static bool bound_length(struct tep_print_arg *length)
 {
-	if (!op->op || !op->left || !op->right || !is_safe(op->left) || !is_safe(op->right))
+	if (!length || !make_safe(length))
+		return false;
+
+	struct tep_print_arg *value = NEW(struct tep_print_arg), *mask = NEW(struct tep_print_arg);
+
+	*value = *length;
+	*mask = (struct tep_print_arg){.type = TEP_PRINT_ATOM, .atom = {string_copy("0x3fff")}};
+	*length = (struct tep_print_arg){value->next, TEP_PRINT_OP,
+					 .op = {.op = string_copy("&"), .left = value, .right = mask}};
+	value->next = NULL;
+	return true;
+}
+
+/* The only function that the library is given takes an array of the sample, and its length. */
+static bool call_is_safe(const struct tep_print_arg *array)
+{
+	return array && array->type == TEP_PRINT_DYNAMIC_ARRAY && array->next &&
+	       array->next->type == TEP_PRINT_DYNAMIC_ARRAY_LEN;
+}
+
+static bool make_operation_safe(const struct tep_print_arg_op *op)
+{
+	if (!op->op || !op->left || !op->right || !make_safe(op->left) || !make_safe(op->right))
 		return false;
 	if (op->op[0] == '/' || op->op[0] == '%')
 		return is_constant_within(op->right, 1, UINT64_MAX);
 	return op->op[0] != '[' || is_constant_within(op->right, 0, HIGHEST_INDEX);
 }
 
-static bool is_safe(const struct tep_print_arg *argument)
+static bool make_safe(struct tep_print_arg *argument)
 {
 	switch (argument ? argument->type : TEP_PRINT_NULL) {
 	case TEP_PRINT_OP:
-		return operation_is_safe(&argument->op);
+		return make_operation_safe(&argument->op);
 	case TEP_PRINT_TYPE:
-		return is_safe(argument->typecast.item);
+		return make_safe(argument->typecast.item);
 	case TEP_PRINT_FLAGS:
-		return is_safe(argument->flags.field);
+		return make_safe(argument->flags.field);
 	case TEP_PRINT_SYMBOL:
-		return is_safe(argument->symbol.field);
+		return make_safe(argument->symbol.field);
 	case TEP_PRINT_HEX:
 	case TEP_PRINT_HEX_STR:
-		return is_safe(argument->hex.field) && is_safe(argument->hex.size);
+		return make_safe(argument->hex.field) && bound_length(argument->hex.size);
 	case TEP_PRINT_INT_ARRAY:
-		return is_safe(argument->int_array.field) && is_safe(argument->int_array.count) &&
-		       is_safe(argument->int_array.el_size);
+		return make_safe(argument->int_array.field) && bound_length(argument->int_array.count) &&
+		       make_safe(argument->int_array.el_size);
+	case TEP_PRINT_FUNC:
+		return call_is_safe(argument->func.args);
 	default:
 		return true;
 	}
 }
 
-static bool widths_are_modest(const char *format)
+static bool bound_widths(const struct tep_print_fmt *printing)
 {
-	for (const char *at = format; at && (at = strchr(at, '%'));)
-		for (at++; *at && strchr("#+- .0123456789", *at); at++)
-			if (*at >= '0' && strtoul(at, NULL, 10) > WIDEST_CONVERSION)
+	struct tep_print_arg *argument = printing->args;
+
+	for (const char *at = printing->format; at && (at = strchr(at, '%')); at += !!*at) {
+		if (*++at == '%')
+			continue;
+		for (; *at && strchr("#+- .*0123456789hlLzZ", *at); at++) {
+			if (strtoul(at, NULL, 10) > WIDEST_CONVERSION && *at >= '0')
 				return false;
+			if (*at == '*' && !bound_length(argument))
+				return false;
+			argument = *at == '*' ? argument->next : argument;
+		}
+		argument = argument ? argument->next : NULL;
+	}
 	return true;
 }
 
-bool trace_printing_is_safe(const struct tep_event *event)
+bool trace_printing_make_safe(struct tep_event *event)
 {
-	for (const struct tep_print_arg *argument = event->print_fmt.args; argument; argument = argument->next)
-		if (!is_safe(argument))
+	for (struct tep_print_arg *argument = event->print_fmt.args; argument; argument = argument->next)
+		if (!make_safe(argument))
 			return false;
-	return widths_are_modest(event->print_fmt.format);
+	return bound_widths(&event->print_fmt);
+}
+
+size_t trace_first_crash(trace_trial *trial, void *context, size_t first, size_t count)
+{
+	volatile size_t *reached =
+		mmap(NULL, sizeof(size_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	if (reached == MAP_FAILED)
+		return count;
+	*reached = count;
+
+	pid_t child = fork();
+
+	if (child == 0) {
+		prctl(PR_SET_DUMPABLE, 0);
+		close(STDERR_FILENO);
+		/* The terminal's own handlers would put it back as it was. */
+		for (int number = 1; number < NSIG; number++)
+			signal(number, number == SIGINT ? SIG_IGN : SIG_DFL);
+		alarm(TRIAL_SECONDS);
+		for (*reached = first; *reached < count; ++*reached)
+			trial(context, *reached);
+		_exit(0);
+	}
+	while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+		;
+
+	size_t crashed = *reached;
+
+	munmap((void *)reached, sizeof(size_t));
+	return crashed;
 }

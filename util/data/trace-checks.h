@@ -7,5 +7,10 @@
 
 /* Every field lies where a record could have it. */
 bool trace_fields_are_sound(const struct tep_event *event);
-/* Its print format neither divides by what may be zero nor reads outside a record, whatever the sample holds. */
-bool trace_printing_is_safe(const struct tep_event *event);
+/* Bounds its arrays. False if its print format may still divide by zero, or read far outside a record. */
+bool trace_printing_make_safe(struct tep_event *event);
+
+typedef void trace_trial(void *context, size_t index);
+
+/* Its parser crashes on some broken text. Runs the trials in a child, and returns the first that dies, or `count`. */
+size_t trace_first_crash(trace_trial *trial, void *context, size_t first, size_t count);

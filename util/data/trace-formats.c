@@ -6,6 +6,7 @@
 
 /* The library trusts the 16-bit offsets and lengths inside a sample, so it gets a copy with room for any. */
 #define PADDED_SIZE (256 * KIB)
+#define PRINT_BYTES "print_bytes"
 
 void trace_formats_release(struct trace_formats *formats)
 {
@@ -19,19 +20,6 @@ void trace_formats_release(struct trace_formats *formats)
 	if (formats->padded)
 		trace_seq_destroy(&formats->text);
 	free(formats->padded);
-}
-
-static const struct tracepoint_description *description_of(struct trace_formats *formats, u64 id)
-{
-	AUTO_FREE char *line = string_format("\nID: %" PRIu64 "\n", id);
-
-	if (!formats->loaded && !tracing_data_load(formats->recording, &formats->data))
-		formats->data.tracepoints.count = 0;
-	formats->loaded = true;
-	vec_each (tracepoint, &formats->data.tracepoints)
-		if (memmem(tracepoint->format.at, MIN(tracepoint->format.size, 256), line, strlen(line)))
-			return tracepoint;
-	return NULL;
 }
 
 static struct tep_format_field *field_in(struct tep_event *event, const struct tep_print_arg *argument)
@@ -86,28 +74,104 @@ static void find_numbered_fields(struct trace_format *format)
 	}
 }
 
+static unsigned long long print_bytes(struct trace_seq *out, unsigned long long *arguments)
+{
+	const char *bytes = (const char *)(uintptr_t)arguments[0];
+
+	trace_seq_putc(out, '{');
+	for (size_t i = 0; i < arguments[1]; i++)
+		trace_seq_printf(out, "%s0x%x", i ? "," : "", (u8)bytes[i]);
+	trace_seq_putc(out, '}');
+	return 0;
+}
+
+/* Recent kernels show the bytes of a write() with __print_dynamic_array(FIELD, 1), which libtraceevent 1.7 lacks. */
+static void spell_out_arrays(struct buffer *out, struct tracing_text format)
+{
+	static const char call[] = "__print_dynamic_array(";
+	AUTO_FREE char *text = string_format("%.*s", (int)MIN(format.size, 16 * MIB), format.at);
+	const char *rest = text;
+
+	for (const char *found; (found = strstr(rest, call));) {
+		const char *field = found + strlen(call);
+		int length = (int)strcspn(field, ",()");
+		const char *after = after_prefix(field + length, ", 1)");
+
+		buffer_add(out, rest, (size_t)((after ? found : field) - rest));
+		if (after)
+			buffer_add_format(out, PRINT_BYTES "(__get_dynamic_array(%.*s), __get_dynamic_array_len(%.*s))",
+					  length, field, length, field);
+		rest = after ? after : field;
+	}
+	buffer_add_string(out, rest);
+}
+
 /* Each format has a handle of its own, so that a damaged one cannot affect the others. */
+static struct tep_handle *parsed_handle(const struct tracing_data *data,
+					const struct tracepoint_description *description)
+{
+	struct tep_handle *handle = tep_alloc();
+	struct tep_event *parsed = NULL;
+	AUTO_BUFFER text = {0};
+
+	tep_set_loglevel(TEP_LOG_NONE);
+	tep_set_file_bigendian(handle, data->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_long_size(handle, data->long_size);
+	tep_register_print_function(handle, print_bytes, TEP_FUNC_ARG_VOID, (char *)PRINT_BYTES, TEP_FUNC_ARG_LONG,
+				    TEP_FUNC_ARG_INT, TEP_FUNC_ARG_VOID);
+	spell_out_arrays(&text, description->format);
+	tep_parse_format(handle, &parsed, text.at, text.size, description->system);
+	return handle;
+}
+
+static void try_parsing(void *context, size_t index)
+{
+	const struct tracing_data *data = context;
+
+	tep_free(parsed_handle(data, &data->tracepoints.at[index]));
+}
+
+static void load(struct trace_formats *formats)
+{
+	struct tracing_data *data = &formats->data;
+	size_t count = tracing_data_load(formats->recording, data) ? data->tracepoints.count : 0;
+
+	formats->loaded = true;
+	data->tracepoints.count = count;
+	for (size_t i = 0; i < count && (i = trace_first_crash(try_parsing, data, i, count)) < count; i++)
+		data->tracepoints.at[i].system = NULL;
+}
+
+/* Its system is NULL if it must not be parsed. */
+static const struct tracepoint_description *description_of(struct trace_formats *formats, u64 id)
+{
+	AUTO_FREE char *line = string_format("\nID: %" PRIu64 "\n", id);
+
+	if (!formats->loaded)
+		load(formats);
+	vec_each (tracepoint, &formats->data.tracepoints)
+		if (memmem(tracepoint->format.at, MIN(tracepoint->format.size, 256), line, strlen(line)))
+			return tracepoint;
+	return NULL;
+}
+
 static void parse(struct trace_formats *formats, struct trace_format *format,
 		  const struct tracepoint_description *description)
 {
 	const struct tracing_data *data = &formats->data;
 	AUTO_FREE char *strings =
 		string_format("%.*s", (int)MIN(data->printk_formats.size, 16 * MIB), data->printk_formats.at);
-	struct tep_event *parsed = NULL;
 
-	tep_set_loglevel(TEP_LOG_NONE);
-	format->handle = tep_alloc();
-	tep_set_file_bigendian(format->handle, data->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	tep_set_long_size(format->handle, data->long_size);
+	format->handle = parsed_handle(data, description);
 	tep_set_function_resolver(format->handle, formats->name_function, formats->context);
 	tep_parse_printk_formats(format->handle, strings);
-	tep_parse_format(format->handle, &parsed, description->format.at, description->format.size,
-			 description->system);
+
 	/* One whose print format alone is beyond the library is kept, and printed field by field. */
-	parsed = tep_get_first_event(format->handle);
+	struct tep_event *parsed = tep_get_first_event(format->handle);
+
 	if (!parsed || !trace_fields_are_sound(parsed))
 		return;
-	if (!trace_printing_is_safe(parsed))
+	if (!trace_printing_make_safe(parsed))
 		parsed->flags |= (int)TEP_EVENT_FL_FAILED;
 	format->parsed = parsed;
 	if (!(parsed->flags & (int)TEP_EVENT_FL_FAILED))
@@ -127,7 +191,7 @@ const struct trace_format *trace_format_of(struct trace_formats *formats, const 
 		const struct tracepoint_description *description = description_of(formats, event->attr.config);
 
 		format->looked_for = true;
-		if (description)
+		if (description && description->system)
 			parse(formats, format, description);
 		if (!format->parsed)
 			warning("the recording's format for %s is %s, so its fields cannot be shown; copy or record it "
