@@ -148,3 +148,12 @@ void threads_release(struct threads *threads)
 	table_release(&threads->by_pid);
 	interner_release(&threads->comms);
 }
+
+/* Only such a program has no file and no vdso above 4 GiB. Its stack, if executable, is first reported up there. */
+bool process_is_32_bit(const struct process *process)
+{
+	for (size_t i = process->maps ? process->maps->maps.count : 0; i--;)
+		if (process->maps->maps.at[i].dso->kind != DSO_ANONYMOUS)
+			return process->maps->maps.at[i].start < BIT(32);
+	return false;
+}

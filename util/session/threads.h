@@ -13,11 +13,7 @@ struct process {
 	u32 maps_version;  /* equal versions mean equal maps, in any process at any time; 0 is no maps */
 };
 
-/* Only such a program has nothing mapped above 4 GiB, not even the vdso. */
-static inline bool process_is_32_bit(const struct process *process)
-{
-	return process->maps && process->maps->maps.count && vec_last(&process->maps->maps)->start < BIT(32);
-}
+bool process_is_32_bit(const struct process *process);
 
 struct thread {
 	s32 tid;
