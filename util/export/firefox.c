@@ -76,8 +76,7 @@ static void add_thread(struct buffer *out, struct tables tables, const struct st
 			       "\"category\":4,\"data\":5},\"data\":[]},"
 			       "\"samples\":{\"schema\":{\"stack\":0,\"time\":1,\"responsiveness\":2},\"data\":[");
 	vec_each (tick, &strip->ticks) {
-		/* The format has no weights, so among waits of all lengths there is one sample for each grain of time.
-		 */
+		/* The format has no weights, so with waits there is one sample for each grain of time. */
 		unspent += tick->period;
 		if (unspent < grain)
 			continue;

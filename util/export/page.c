@@ -77,17 +77,17 @@ static void add_strip(struct buffer *json, struct strip *strip, u64 slice_length
 static void add_timeline(struct buffer *json, const struct exported *exported)
 {
 	AUTO(timeline_release) struct timeline timeline;
-	size_t samples = 0;
+	size_t ticks = 0;
 
 	timeline_build(&timeline, exported);
 	vec_each (strip, &timeline.strips)
-		samples += strip->ticks.count;
+		ticks += strip->ticks.count;
 
 	/* With too few samples in each, the slices would only show when the timer fired. */
-	u64 slices = MAX(MIN(samples / 4, SLICES), 1), slice_length = timeline.length / slices + 1;
+	u64 slices = MAX(MIN(ticks / 4, SLICES), 1), slice_length = timeline.length / slices + 1;
 
 	buffer_add_format(json, "\"samples\":%zu,\"slices\":%" PRIu64 ",\"sliceLength\":%" PRIu64 ",\"threads\":[",
-			  samples, slices, slice_length);
+			  timeline.samples, slices, slice_length);
 	vec_each (strip, &timeline.strips)
 		add_strip(json, strip, slice_length);
 	json_close(json, "],");

@@ -45,6 +45,7 @@ void timeline_build(struct timeline *timeline, const struct exported *exported)
 		struct strip *strip = table_get(&timeline->strips, {circumstance->pid, circumstance->tid});
 
 		strip->name = threads_comm(&histogram->profile->replay->session.threads, circumstance->comm);
+		timeline->samples++;
 		add_ticks(timeline, strip,
 			  (struct tick){start_of(timeline, moment) - first, moment->period,
 					exported->flame->node_of_call.at[histogram->call_of_row.at[moment->row]]});

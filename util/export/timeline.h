@@ -19,6 +19,7 @@ struct strip {
 
 struct timeline {
 	TABLE(struct strip) strips;
+	size_t samples;
 	u64 length; /* nanoseconds from the first sample to the last */
 	u64 grain;  /* with waits, the longest tick: a longer wait is spread over several. Else 0. */
 };
