@@ -197,8 +197,7 @@ static void queue_blocks(struct live *live, struct drain *drain)
 }
 
 /*
- * Once every ring has been read again since a record came, all that led up to it has come too. The records' own
- * clock is not consulted, because a time namespace shifts our view of it.
+ * Once every ring has been read again since a record came, all that led up to it has come too.
  */
 void live_collect(struct live *live)
 {
@@ -213,7 +212,7 @@ void live_collect(struct live *live)
 		live->seen = live->order.newest;
 		live->settled = live->last_round_began;
 		live->last_round_began = live->round_began;
-		live->round_began = clock_ns(live->sampler->sampling.clock);
+		live->round_began = sampler_now(live->sampler);
 		live->round++;
 	}
 }

@@ -1,6 +1,7 @@
 #include "event/sampler.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "event/opening.h"
 #include "event/refusal.h"
@@ -35,12 +36,34 @@ static bool drop_newest_feature(struct perf_event_attr *attr)
 	return true;
 }
 
+/* The lines are "monotonic SECONDS NANOSECONDS" and the like. No namespace shifts the other clocks. */
+static u64 time_namespace_shift(clockid_t clock)
+{
+	const char *name = clock == CLOCK_BOOTTIME ? "boottime" : "monotonic";
+	AUTO_BUFFER offsets = {0};
+	char *line =
+		buffer_add_file(&offsets, "/proc/self/timens_offsets") ? NULL : strstr(buffer_string(&offsets), name);
+
+	if (!line || clock == CLOCK_REALTIME || clock == CLOCK_TAI)
+		return 0;
+
+	u64 seconds = (u64)strtoll(line + strlen(name), &line, 10);
+
+	return seconds * NS_PER_SECOND + strtoull(line, NULL, 10);
+}
+
+u64 sampler_now(const struct sampler *sampler)
+{
+	return clock_ns(sampler->sampling.clock) - sampler->clock_shift;
+}
+
 int sampler_init(struct sampler *sampler, const struct sampling *sampling, struct recording *recording)
 {
 	struct perf_event_attr *attr = &sampler->tracking;
 
 	*sampler = (struct sampler){*sampling, recording, .tracking = silent_event(sampling->clock),
 				    .descriptors_needed = SPARE_DESCRIPTORS};
+	sampler->clock_shift = time_namespace_shift(sampling->clock);
 	raise_soft_limit(RLIMIT_NOFILE);
 	raise_soft_limit(RLIMIT_MEMLOCK);
 	attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = attr->sample_id_all = true;

@@ -30,6 +30,7 @@ struct sampler {
 	int_vec watched; /* a counter of each target thread, which hangs up when it and its children are gone */
 	struct perf_event_attr tracking;
 	size_t descriptors_needed;
+	u64 clock_shift;     /* by which a time namespace puts our clock ahead of the records' */
 	bool lowered_to_fit; /* the frequency or the stack copies, for want of ring memory */
 	bool kernel_denied;  /* the kernel was left out to get permission */
 };
@@ -39,6 +40,9 @@ int sampler_init(struct sampler *sampler, const struct sampling *sampling, struc
 /* Adds the events to the recording, with the default event if the list is empty. They start disabled. */
 int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events, const char *cgroups);
 void sampler_release(struct sampler *sampler);
+
+/* The time on the records' clock. */
+u64 sampler_now(const struct sampler *sampler);
 
 /* A workload's events turn themselves on when it executes, unless sampling is delayed. */
 void sampler_start_tracking(struct sampler *sampler);

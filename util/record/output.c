@@ -78,12 +78,12 @@ int record_output_start(struct record_output *output, const struct sampler *samp
 	output->scribe = scribe;
 	if (output->options->overwrite)
 		output->history = (struct history){&scribe->transcriber, chosen ? chosen : USUAL_HISTORY};
-	vec_grow_zeroed(&output->lost_before, 1 + sampler->recording->events.count);
 	return start_file(output);
 }
 
 int record_output_publish(struct record_output *output)
 {
+	output->rotation.opening_size = output->writer.size;
 	return output->history.capacity ? 0 : destination_publish(&output->destination);
 }
 
@@ -102,36 +102,29 @@ void record_output_flush(struct record_output *output)
 		transcriber_flush(&output->scribe->transcriber);
 }
 
-static u64 lost_in_this_file(struct record_output *output, const struct event *event)
-{
-	u64 *before = &output->lost_before.at[event ? 1 + event->index : 0];
-	u64 lost = sampler_lost(output->sampler, event) - *before;
-
-	*before += lost;
-	return lost;
-}
-
-/* A ring reports its losses with its next record, so those at the very end show only in the events' own counts. */
+/*
+ * A ring reports its losses with its next record, so those at the very end show only in the events' own counts.
+ * These go in the last file, less what the files before it have reported.
+ */
 static void write_lost_totals(struct record_output *output)
 {
 	struct summary *summary = output->scribe->setup.summary;
-	u64 total = 0;
+	u64 total = 0, reported = output->lost_before, tracking_total = sampler_lost(output->sampler, NULL);
 
 	vec_each (event, &output->written.events) {
-		struct lost_samples_record record = {
-			{PERF_RECORD_LOST_SAMPLES, 0, 0},
-			lost_in_this_file(output, output->sampler->recording->events.at[(*event)->index])};
+		u64 lost = sampler_lost(output->sampler, output->sampler->recording->events.at[(*event)->index]);
+		struct lost_samples_record record = {{PERF_RECORD_LOST_SAMPLES, 0, 0}, lost - MIN(lost, reported)};
 
 		if (record.lost)
 			record_build(&output->writer.pending, &record, sizeof(record), NULL, *event, NULL);
-		total += output->lost_before.at[1 + (*event)->index];
+		reported -= lost - record.lost;
+		total += lost;
 	}
 	summary->lost = MAX(summary->lost, total);
-	lost_in_this_file(output, NULL);
-	if (output->lost_before.at[0] > summary->lost_tracking) {
-		struct private_tracking_lost tracking = {output->lost_before.at[0] - summary->lost_tracking};
+	if (tracking_total > summary->lost_tracking) {
+		struct private_tracking_lost tracking = {tracking_total - summary->lost_tracking};
 
-		summary->lost_tracking += tracking.count;
+		summary->lost_tracking = tracking_total;
 		private_record_build(&output->writer.pending, &output->written, PRIVATE_TRACKING_LOST, 0, &tracking,
 				     sizeof(tracking));
 	}
@@ -145,7 +138,6 @@ static int finish_file(struct record_output *output, bool timestamped)
 		return -1;
 	if (output->history.capacity)
 		history_write(&output->history);
-	write_lost_totals(output);
 	scribe_finish(output->scribe);
 
 	int status = writer_finish(&output->writer);
@@ -179,20 +171,23 @@ int record_output_switch(struct record_output *output)
 	if (finish_file(output, true))
 		return -1;
 	close_file(output);
+	output->lost_before = output->scribe->setup.summary->lost;
 	transcriber_restart(&output->scribe->transcriber);
-	output->failed = destination_open(&output->destination, output->options->output) || start_file(output) ||
-			 record_output_publish(output);
+	output->failed = destination_open(&output->destination, output->options->output) || start_file(output);
 	if (output->failed)
 		return -1;
 	session_snapshot(&output->scribe->session, &output->writer.pending);
 	record_output_flush(output);
-	return 0;
+	output->failed = record_output_publish(output);
+	return output->failed ? -1 : 0;
 }
 
 int record_output_finish(struct record_output *output)
 {
 	const struct rotation_options *rotation = &output->rotation.options;
 
+	if (!output->failed)
+		write_lost_totals(output);
 	return finish_file(output, rotation->enabled || rotation->timestamped || output->rotation.finished.count);
 }
 
@@ -201,5 +196,4 @@ void record_output_release(struct record_output *output)
 	close_file(output);
 	history_release(&output->history);
 	rotation_release(&output->rotation);
-	vec_release(&output->lost_before);
 }

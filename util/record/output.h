@@ -14,8 +14,8 @@ struct record_output {
 	struct history history; /* its capacity is 0 without --overwrite */
 	const struct sampler *sampler;
 	struct scribe *scribe;
-	u64_vec lost_before; /* the kernel's counts when this file began: tracking, then each event */
-	bool failed;	     /* and that has been said */
+	u64 lost_before; /* the samples that earlier files have reported as lost */
+	bool failed;	 /* and that has been said */
 };
 
 /* Call first, so that a bad name is refused before anything runs. Release it even after a failure. */

@@ -149,7 +149,7 @@ static int write_what_exists(struct recorder *recorder)
 	struct record_sink sink = scribe_sink(&recorder->scribe, &made, 0);
 
 	/* Even a user-only hardware event lands in the kernel now and then. */
-	scribe_check_kernel(&recorder->scribe, clock_ns(sampling->clock));
+	scribe_check_kernel(&recorder->scribe, sampler_now(&recorder->sampler));
 	if (!sampling->no_bpf && samples_kernel(&recorder->sampled))
 		bpf_program_records(&sink);
 	if (sampler_starts_at_exec(&recorder->sampler))
@@ -176,11 +176,6 @@ static struct cpu_time cpu_time_now(struct recorder *recorder)
 	return *seen = (struct cpu_time){MAX(seen->user, now.user), MAX(seen->kernel, now.kernel)};
 }
 
-static u64 record_clock(const struct recorder *recorder)
-{
-	return clock_ns(recorder->options->sampling.clock);
-}
-
 static void write_ready(struct recorder *recorder)
 {
 	struct record_output *output = &recorder->output;
@@ -199,7 +194,7 @@ static void write_ready(struct recorder *recorder)
 
 static void collect(struct recorder *recorder)
 {
-	scribe_check_jit(&recorder->scribe, record_clock(recorder));
+	scribe_check_jit(&recorder->scribe, sampler_now(&recorder->sampler));
 	live_collect(recorder->live);
 	write_ready(recorder);
 }
@@ -207,7 +202,7 @@ static void collect(struct recorder *recorder)
 /* Takes all the records up to now. */
 static void catch_up(struct recorder *recorder)
 {
-	u64 now = record_clock(recorder);
+	u64 now = sampler_now(&recorder->sampler);
 
 	live_set_pace(recorder->live, 1);
 	for (collect(recorder); live_settled(recorder->live) < now && !record_output_is_broken(&recorder->output);
@@ -225,7 +220,7 @@ static void start_sampling(struct recorder *recorder)
 	recorder->hurry_until = recorder->began + HOLE_WATCH;
 	sampler_start_sampling(&recorder->sampler);
 	if (recorder->sampler.waits)
-		waits_begin(&recorder->scribe.waits, record_clock(recorder));
+		waits_begin(&recorder->scribe.waits, sampler_now(&recorder->sampler));
 }
 
 static void stop_sampling(struct recorder *recorder)
@@ -238,8 +233,8 @@ static void stop_sampling(struct recorder *recorder)
 
 	struct cpu_time before = recorder->time_before, after = cpu_time_now(recorder);
 
+	waits_end(&recorder->scribe.waits, sampler_now(&recorder->sampler));
 	summary->wall_time += clock_ns(CLOCK_MONOTONIC) - recorder->began;
-	waits_end(&recorder->scribe.waits, record_clock(recorder));
 	sampler_stop_sampling(&recorder->sampler);
 	summary->cpu_time.user += after.user - before.user;
 	summary->cpu_time.kernel += after.kernel - before.kernel;
@@ -270,8 +265,10 @@ static void obey(struct recorder *recorder, enum control_command command)
 	} else if (command == CONTROL_SNAPSHOT) {
 		warning("a snapshot needs --overwrite or --switch-output");
 	}
-	recorder->asked_to_stop |= command == CONTROL_STOP;
-	control_acknowledge(&recorder->control);
+	/* That is answered once the file is whole. */
+	recorder->asked_to_stop = command == CONTROL_STOP;
+	if (!recorder->asked_to_stop)
+		control_acknowledge(&recorder->control);
 	if (command == CONTROL_DISABLE && recorder->sampler.waits) {
 		catch_up(recorder);
 		waits_close(&recorder->scribe.waits);
@@ -310,7 +307,7 @@ static bool wait_for_work(struct recorder *recorder)
 		recorder->output.writer.failure = EPIPE;
 	if (polls[CONTROL].revents)
 		control_read(&recorder->control);
-	for (enum control_command command; (command = control_next(&recorder->control));)
+	for (enum control_command command; !recorder->asked_to_stop && (command = control_next(&recorder->control));)
 		obey(recorder, command);
 	return !recorder->asked_to_stop &&
 	       !((polls[SIGNALS].revents || recorder->target.attached) && should_stop(recorder)) &&
@@ -324,7 +321,7 @@ static void do_what_is_due(struct recorder *recorder, u64 now)
 	if (now >= recorder->start_at)
 		start_sampling(recorder);
 	if (now >= recorder->check_at) {
-		scribe_check_kernel(&recorder->scribe, record_clock(recorder));
+		scribe_check_kernel(&recorder->scribe, sampler_now(&recorder->sampler));
 		recorder->check_at = now + MODULE_CHECK_INTERVAL;
 	}
 	collect(recorder);
@@ -340,7 +337,7 @@ static void do_what_is_due(struct recorder *recorder, u64 now)
 			cpu_time_now(recorder);
 		recorder->flush_at = now + (output->destination.stream ? STREAM_FLUSH_INTERVAL : FILE_FLUSH_INTERVAL);
 	}
-	if (recorder->asked_to_switch || rotation_is_due(&output->rotation, 0, now))
+	if (recorder->asked_to_switch || rotation_is_due(&output->rotation, output->writer.size, now))
 		switch_file(recorder);
 }
 
@@ -364,9 +361,9 @@ static int finish(struct recorder *recorder)
 
 	stop_sampling(recorder);
 	sampler_stop(&recorder->sampler);
-	scribe_check_kernel(&recorder->scribe, record_clock(recorder));
+	scribe_check_kernel(&recorder->scribe, sampler_now(&recorder->sampler));
 	live_finish(recorder->live);
-	scribe_check_jit(&recorder->scribe, record_clock(recorder));
+	scribe_check_jit(&recorder->scribe, sampler_now(&recorder->sampler));
 	write_ready(recorder);
 	if (!recorder->output.failed)
 		waits_close(&recorder->scribe.waits);
@@ -420,7 +417,12 @@ static int record(struct recorder *recorder)
 		return failure;
 	failure = record_output_publish(&recorder->output);
 	run_until_stopped(recorder);
-	if (finish(recorder) && recorder->output.writer.failure != EPIPE)
+
+	bool unwritten = finish(recorder) && recorder->output.writer.failure != EPIPE;
+
+	if (recorder->asked_to_stop)
+		control_acknowledge(&recorder->control);
+	else if (unwritten)
 		wait_for_workload(recorder);
 	workload_stop(&recorder->workload);
 	return failure ? EXIT_FAILURE : exit_status(recorder);

@@ -37,7 +37,8 @@ bool rotation_is_due(const struct rotation *rotation, u64 size, u64 now)
 {
 	const struct rotation_options *options = &rotation->options;
 
-	return (options->size && size >= options->size) ||
+	/* Each file opens with all the threads and mappings, which alone may be over the limit. */
+	return (options->size && size >= MAX(options->size, 2 * rotation->opening_size)) ||
 	       (options->interval && now >= rotation->file_began + options->interval);
 }
 

@@ -17,7 +17,8 @@ option_setter rotation_set_trigger;
 /* Zero-initialise, and set the options. */
 struct rotation {
 	struct rotation_options options;
-	u64 file_began; /* on the monotonic clock */
+	u64 file_began;	  /* on the monotonic clock */
+	u64 opening_size; /* of the file before its first sample */
 	VEC(char *) finished;
 };
 

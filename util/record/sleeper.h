@@ -7,6 +7,7 @@
 enum thread_state { THREAD_GONE, THREAD_RUNNABLE, THREAD_ASLEEP };
 
 enum thread_state thread_state(s32 pid, s32 tid);
+bool is_kernel_thread(s32 pid);
 
 /* Zero-initialise. */
 struct sleeper {

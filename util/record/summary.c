@@ -76,12 +76,16 @@ static void print_waits(const struct summary *summary)
 		notice(LINE("kernel.perf_event_paranoid is %" PRId64
 			    ", so waits are counted by thread and only long ones have stacks: %.3f s has "
 			    "none; for all, run 'sudo sysctl kernel.perf_event_paranoid=1'"),
-		       read_number(PARANOID_PATH, 2), seconds(waits->stackless));
-	else if (waits->stackless > total / 1000)
-		notice(LINE("%.3f s of that is counted without a stack: those were dropped from a full ring (use a "
-			    "larger -m), or began before "
-			    "sampling did"),
-		       seconds(waits->stackless));
+		       read_number(PARANOID_PATH, 2), seconds(waits->dropped));
+	else if (waits->dropped > total / 1000)
+		notice(LINE("%.3f s of that is counted without a stack, as those did not fit in their ring; use a "
+			    "larger -m"),
+		       seconds(waits->dropped));
+	if (waits->unread > total / 1000)
+		notice(LINE("%.3f s of that has no stack: the wait began before sampling did, and either ended at once "
+			    "or "
+			    "is of a thread that you may not ptrace"),
+		       seconds(waits->unread));
 	if (waits->truncated > total / 1000)
 		notice(LINE("%.3f s of that has a [truncated] stack; if it is deep, copy more with --call-graph "
 			    "dwarf,65528"),

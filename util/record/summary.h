@@ -8,7 +8,8 @@
 /* Nanoseconds. */
 struct wait_totals {
 	u64 blocked, preempted;
-	u64 stackless, truncated; /* of those two */
+	/* Of those two: with no stack from the kernel, with none as it began before sampling, and with a cut one. */
+	u64 dropped, unread, truncated;
 	bool stacks_denied;
 };
 

@@ -24,7 +24,7 @@ struct waiter {
 	enum activity activity;
 	u64 since;
 	u64_vec chain; /* as it left the CPU; empty if that was dropped */
-	bool is_whole;
+	bool is_whole, of_kernel;
 	struct sleeper sleeper; /* for a user stack that is missing or cut */
 };
 
@@ -88,7 +88,7 @@ static void add_chain(struct waits *waits, const struct waiter *waiter, u64 mark
 	}
 	*(loose_u64 *)(out->at + start) = (out->size - start) / sizeof(u64) - 1;
 	if (!was_read && !waiter->chain.count)
-		waits->totals->stackless += end - waiter->since;
+		*(waiter->activity > UNSEEN ? &waits->totals->unread : &waits->totals->dropped) += end - waiter->since;
 	else if (*(loose_u64 *)(out->at + out->size - sizeof(u64)) == TRUNCATION_MARK)
 		waits->totals->truncated += end - waiter->since;
 }
@@ -150,7 +150,10 @@ static bool is_within_span(const struct waits *waits, u64 time)
 	return waits->began && time >= waits->began && (!waits->ended || time <= waits->ended);
 }
 
-/* NULL for the idle thread, our own, and one on its way out, whose last switch begins no wait. */
+/*
+ * NULL for our own threads, for the kernel's, whose waits for work would drown all the others, and for one on its way
+ * out, whose last switch begins no wait.
+ */
 static struct waiter *waiter_of(struct waits *waits, s32 pid, s32 tid)
 {
 	static pid_t own_pid;
@@ -161,8 +164,10 @@ static struct waiter *waiter_of(struct waits *waits, s32 pid, s32 tid)
 
 	struct waiter *waiter = table_get(&waits->threads, tid);
 
+	if (waiter->pid != pid)
+		waiter->of_kernel = waits->sampler->target->system_wide && is_kernel_thread(pid);
 	waiter->pid = pid;
-	return waiter;
+	return waiter->of_kernel ? NULL : waiter;
 }
 
 enum stack_outcome waits_take_stack(struct waits *waits, const struct sample *sample)
@@ -240,7 +245,7 @@ static void look_at(struct waits *waits, struct waiter *waiter)
 							      RUNNING;
 	}
 	sleeper_read(&waiter->sleeper, thread, &waits->transcriber->frames.chains.unwinder, &waits->stack);
-	waiter->sleeper.read_at = clock_ns(waits->sampler->sampling.clock);
+	waiter->sleeper.read_at = sampler_now(waits->sampler);
 }
 
 static void add_first_threads(struct waits *waits)
@@ -262,6 +267,8 @@ void waits_begin(struct waits *waits, u64 now)
 	waits->began = now;
 	waits->ended = 0;
 	vec_each (waiter, &waits->threads) {
+		if (waiter->of_kernel)
+			continue;
 		set_activity(waiter, UNSEEN, now);
 		look_at(waits, waiter);
 	}
