@@ -364,6 +364,7 @@ def test_a_useless_format_is_named_and_the_samples_are_kept(box, text, word):
 
 
 def test_mutated_formats_never_crash_a_reader(box):
+    box.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # libtraceevent loses a token when it gives up
     chance = random.Random(3)
     more = (', __print_flags(REC->id, "|", {1, "A"}, {1 << 1, "B"}), REC->id ? "a" : "b", (int)REC->bytes[1] / 2, '
             '__print_dynamic_array(text, 1), __print_symbolic(REC->id, {39, "C"})\n')
