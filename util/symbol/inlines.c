@@ -4,8 +4,34 @@
 #include "symbol/details.h"
 #include "symbol/entries.h"
 
-/* Functions inside functions and classes are few, so those are entered only when `deep`. */
-static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent, bool deep, int nesting)
+/* About what the kernel maps for one function's entries, and for a look through a unit. */
+#define FUNCTION_BYTES (16 * KIB)
+#define UNIT_BYTES (512 * KIB)
+
+struct call_entry {
+	struct inlined_call call; /* first, so that one leads to the other */
+	struct function function;
+	bool has_site;
+};
+
+struct inner_calls {
+	struct call_entry *calls;
+	range_vec ranges; /* in the arena; items are indexes of `calls` */
+};
+
+/* gcc defines functions outside their namespaces, and says where those end. Few are in functions or classes. */
+static bool enters(struct unit *unit, Dwarf_Die *entry, int tag)
+{
+	if (tag != DW_TAG_namespace && tag != DW_TAG_module)
+		return unit->functions_read == FUNCTIONS_ALL;
+
+	bool skips = unit->functions_read == FUNCTIONS_AT_TOP && dwarf_hasattr(entry, DW_AT_sibling);
+
+	unit->skipped_namespaces |= skips;
+	return !skips;
+}
+
+static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent, int nesting)
 {
 	each_child (entry, parent) {
 		int tag = dwarf_tag(&entry);
@@ -15,8 +41,8 @@ static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *pa
 			lines_add_ranges(lines, &entry, (u32)lines->functions.count, &unit->functions);
 			vec_push(&lines->functions, {entry});
 		}
-		if ((deep || tag == DW_TAG_namespace || tag == DW_TAG_module) && nesting < MAX_NESTING)
-			read_functions(lines, unit, &entry, deep, nesting + 1);
+		if (enters(unit, &entry, tag) && nesting < MAX_NESTING)
+			read_functions(lines, unit, &entry, nesting + 1);
 	}
 }
 
@@ -47,11 +73,12 @@ struct function *lines_function_at(struct lines *lines, struct unit *unit, u64 a
 	Dwarf_Die root;
 
 	while (!range && unit->functions_read != FUNCTIONS_ALL) {
-		bool deep = unit->functions_read++ == FUNCTIONS_OUTERMOST;
-
+		if (++unit->functions_read == FUNCTIONS_OUTERMOST && !unit->skipped_namespaces)
+			continue;
+		lines_note_reading(lines, UNIT_BYTES);
 		unit->functions.count = 0;
 		if (lines_unit_entries(lines, unit, &root))
-			read_functions(lines, unit, &root, deep, 0);
+			read_functions(lines, unit, &root, 0);
 		ranges_finish(&unit->functions);
 		range = ranges_find(&unit->functions, address);
 	}
@@ -66,26 +93,72 @@ static struct symbol *inlined_symbol(struct lines *lines, const Dwarf_Die *entry
 	return name && *name ? dso_inlined_symbol(lines->dso, name) : NULL;
 }
 
-static void read_calls(struct lines *lines, struct function *function, Dwarf_Die *parent,
-		       const struct call_entry *outer, u32 nesting)
+typedef VEC(struct call_entry) call_vec;
+
+static void read_calls(struct lines *lines, Dwarf_Die *parent, call_vec *calls, range_vec *ranges, u32 nesting)
 {
 	each_child (entry, parent) {
 		int tag = dwarf_tag(&entry);
-		const struct call_entry *inner = outer;
 
 		if (tag == DW_TAG_inlined_subroutine) {
-			struct call_entry *call = ARENA_NEW(&lines->arena, struct call_entry);
-
-			*call = (struct call_entry){{.outer = outer ? &outer->call : NULL}, entry, nesting};
-			lines_add_ranges(lines, &entry, (u32)function->calls.count, &function->call_ranges);
-			vec_push(&function->calls, call);
-			inner = call;
+			lines_add_ranges(lines, &entry, (u32)calls->count, ranges);
+			vec_push(calls, {.function.entry = entry});
+		} else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
+			   nesting < MAX_NESTING) {
+			read_calls(lines, &entry, calls, ranges, nesting + 1);
 		}
-		if ((inner != outer || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
-		     tag == DW_TAG_catch_block) &&
-		    nesting < MAX_NESTING)
-			read_calls(lines, function, &entry, inner, nesting + 1);
 	}
+}
+
+static void read_inner_calls(struct lines *lines, struct function *function, const struct inlined_call *outer)
+{
+	static struct inner_calls none;
+	AUTO_VEC call_vec calls = {0};
+	AUTO_VEC range_vec ranges = {0};
+
+	read_calls(lines, &function->entry, &calls, &ranges, 0);
+	lines_note_reading(lines, outer ? 0 : FUNCTION_BYTES);
+	function->inner = &none;
+	if (!ranges.count)
+		return;
+	ranges_finish(&ranges);
+	vec_each (call, &calls)
+		call->call.outer = outer;
+	function->inner = ARENA_NEW(&lines->arena, struct inner_calls);
+	*function->inner = (struct inner_calls){
+		arena_copy(&lines->arena, calls.at, calls.count * sizeof(*calls.at)),
+		{arena_copy(&lines->arena, ranges.at, ranges.count * sizeof(*ranges.at)), ranges.count}};
+}
+
+static void read_call_site(struct lines *lines, struct unit *unit, struct call_entry *call)
+{
+	Dwarf_Die *entry = &call->function.entry;
+	Dwarf_Attribute attribute;
+
+	call->has_site = true;
+	call->call.call_site.file = lines_file(
+		lines, &unit->root, attribute_number(dwarf_attr(entry, DW_AT_call_file, &attribute), UINT64_MAX));
+	call->call.call_site.line = (u32)attribute_number(dwarf_attr(entry, DW_AT_call_line, &attribute), 0);
+}
+
+static struct call_entry *innermost_call(struct lines *lines, struct unit *unit, struct function *function, u64 address,
+					 bool reads)
+{
+	struct call_entry *call = NULL;
+
+	for (int depth = 0; depth < MAX_NESTING && (function->inner || reads); depth++, function = &call->function) {
+		if (!function->inner)
+			read_inner_calls(lines, function, call ? &call->call : NULL);
+
+		const struct range *range = ranges_find(&function->inner->ranges, address);
+
+		if (!range)
+			break;
+		call = &function->inner->calls[range->item];
+		if (lines->wants_call_sites && !call->has_site)
+			read_call_site(lines, unit, call);
+	}
+	return call;
 }
 
 /* A call whose function has no name is left out: its code counts as its caller's. */
@@ -93,7 +166,7 @@ static const struct inlined_call *named_call(struct lines *lines, struct inlined
 {
 	if (call && !call->function) {
 		call->outer = named_call(lines, (struct inlined_call *)call->outer);
-		call->function = inlined_symbol(lines, &((struct call_entry *)call)->entry);
+		call->function = inlined_symbol(lines, &((struct call_entry *)call)->function.entry);
 	}
 	return call && !call->function ? call->outer : call;
 }
@@ -108,38 +181,18 @@ const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address)
 	struct lines *lines = lines_of(dso, &address);
 	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
 	struct function *function = unit ? lines_function_at(lines, unit, address) : NULL;
-	struct call_entry *innermost = NULL;
+	struct call_entry *innermost = function ? innermost_call(lines, unit, function, address, true) : NULL;
 
-	if (!function)
-		return NULL;
-	if (!function->calls_read) {
-		function->calls_read = true;
-		read_calls(lines, function, &function->entry, NULL, 0);
-		ranges_finish(&function->call_ranges);
-	}
-	for (const struct range *range = ranges_find(&function->call_ranges, address); range;
-	     range = ranges_find_next(range, address))
-		if (!innermost || function->calls.at[range->item]->depth >= innermost->depth)
-			innermost = function->calls.at[range->item];
 	return named_call(lines, innermost ? &innermost->call : NULL);
 }
 
 void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address)
 {
 	const struct range *range = ranges_find(&unit->functions, address);
-	struct function *function = range ? &lines->functions.at[range->item] : NULL;
-	Dwarf_Attribute attribute;
 
-	if (!function || !function->calls_read || function->call_sites_read)
-		return;
-	function->call_sites_read = true;
-	vec_each (call, &function->calls) {
-		(*call)->call.call_site.file = lines_file(
-			lines, &unit->root,
-			attribute_number(dwarf_attr(&(*call)->entry, DW_AT_call_file, &attribute), UINT64_MAX));
-		(*call)->call.call_site.line =
-			(u32)attribute_number(dwarf_attr(&(*call)->entry, DW_AT_call_line, &attribute), 0);
-	}
+	lines->wants_call_sites = true;
+	if (range)
+		innermost_call(lines, unit, &lines->functions.at[range->item], address, false);
 }
 
 struct declaration lines_declaration(struct lines *lines, const struct unit *unit, const Dwarf_Die *entry)
@@ -176,5 +229,6 @@ struct declaration dso_declaration_at(struct dso *dso, u64 address, const struct
 
 	if (!function)
 		return (struct declaration){0};
-	return lines_declaration(lines, unit, call ? &((const struct call_entry *)call)->entry : &function->entry);
+	return lines_declaration(lines, unit,
+				 call ? &((const struct call_entry *)call)->function.entry : &function->entry);
 }

@@ -44,33 +44,44 @@ static void read_address_table(struct lines *lines)
 	ranges_finish(&lines->unit_ranges);
 }
 
+void lines_note_reading(struct lines *lines, size_t bytes)
+{
+	const struct elf_file *file = lines->info.main.file;
+	size_t page = (size_t)getpagesize();
+
+	lines->touched += bytes;
+	if (lines->touched < RELEASE_INTERVAL || !file->mapped)
+		return;
+	lines->touched = 0;
+
+	struct cursor entries = lines_section(lines, ".debug_info");
+	size_t skew = -(uintptr_t)entries.at % page;
+
+	if (entries.at >= file->bytes && entries.at < file->bytes + file->size && entries.left > RELEASE_INTERVAL)
+		madvise((u8 *)entries.at + skew, (entries.left - skew) / page * page, MADV_DONTNEED);
+}
+
 /*
- * libdw reads every unit's header on its way to a later one, and the kernel maps many pages for each. Doing that here
- * lets the pages go again, which for vmlinux is most of the memory. With `listing`, also adds the units that
- * .debug_aranges leaves out: clang writes none, and assemblers some.
+ * libdw reads every unit's header on its way to a later one. Doing that here lets the pages go again, which for
+ * vmlinux is most of the memory. With `listing`, also adds the units that .debug_aranges leaves out: clang writes
+ * none, and assemblers some.
  */
 static void walk_units(struct lines *lines, bool listing)
 {
-	const struct elf_file *file = lines->info.main.file;
-	uintptr_t released = 0, page = (uintptr_t)getpagesize();
+	Dwarf_Off last = 0;
 	Dwarf_Die root;
 
 	for (Dwarf_CU *each = NULL;
 	     dwarf_get_units(lines->info.main.dwarf, each, &each, NULL, NULL, &root, NULL) == 0;) {
-		uintptr_t here = (uintptr_t)root.addr / page * page;
-
-		if (listing && root.addr && !table_find(&lines->units, dwarf_dieoffset(&root))) {
+		if (!root.addr)
+			continue;
+		if (listing && !table_find(&lines->units, dwarf_dieoffset(&root))) {
 			const struct unit *unit = table_get(&lines->units, dwarf_dieoffset(&root));
 
 			lines_add_ranges(lines, &root, table_id(&lines->units, unit), &lines->unit_ranges);
 		}
-		if (!file->mapped || (u8 *)root.addr < file->bytes || (u8 *)root.addr >= file->bytes + file->size)
-			continue;
-		released = released ? released : here + page;
-		if (here > released + RELEASE_INTERVAL) {
-			madvise((void *)released, here - released, MADV_DONTNEED);
-			released = here;
-		}
+		lines_note_reading(lines, MIN(dwarf_dieoffset(&root) - last, RELEASE_INTERVAL / 8));
+		last = dwarf_dieoffset(&root);
 	}
 }
 
@@ -146,10 +157,6 @@ void lines_free(struct lines *lines)
 		return;
 	vec_each (unit, &lines->units)
 		vec_release(&unit->functions);
-	vec_each (function, &lines->functions) {
-		vec_release(&function->calls);
-		vec_release(&function->call_ranges);
-	}
 	table_release(&lines->units);
 	vec_release(&lines->unit_ranges);
 	vec_release(&lines->functions);

@@ -11,26 +11,23 @@ struct unit {
 	Dwarf_Off key; /* of its root entry */
 	Dwarf_Die root;
 	enum { UNIT_UNREAD, UNIT_BROKEN, UNIT_READY } state;
-	bool lines_mended;
-	enum { FUNCTIONS_UNREAD, FUNCTIONS_OUTERMOST, FUNCTIONS_ALL } functions_read;
+	bool lines_mended, skipped_namespaces;
+	enum { FUNCTIONS_UNREAD, FUNCTIONS_AT_TOP, FUNCTIONS_OUTERMOST, FUNCTIONS_ALL } functions_read;
 	range_vec functions; /* items are indexes of the dso's `functions` */
 };
 
+/* A function, or an inlined copy of one. The calls right inside it are read when an address first leads there. */
 struct function {
 	Dwarf_Die entry;
-	bool calls_read, call_sites_read;
-	VEC(struct call_entry {
-		struct inlined_call call; /* first, so that one leads to the other */
-		Dwarf_Die entry;
-		u32 depth;
-	} *) calls;
-	range_vec call_ranges;
+	struct inner_calls *inner;
 };
 
 struct lines {
 	struct dso *dso;
 	struct debug_info info;
 	bool available, all_units_listed;
+	bool wants_call_sites;
+	size_t touched; /* see lines_note_reading() */
 	TABLE(struct unit) units;
 	range_vec unit_ranges;
 	VEC(struct function) functions;
@@ -75,5 +72,7 @@ void lines_add_ranges(const struct lines *lines, Dwarf_Die *entry, u32 item, ran
 const struct source_file *lines_file(struct lines *lines, Dwarf_Die *root, Dwarf_Word number);
 /* From a jitdump. With `first`, the function's earliest line. */
 struct source_place generated_line_at(struct dso *dso, u64 address, bool first);
-/* Fills in the call sites of the function at `address`, if its inlined calls have been read. */
+/* Says that about this many bytes of entries were read. Their pages are let go from time to time. */
+void lines_note_reading(struct lines *lines, size_t bytes);
+/* Fills in the sites of the inlined calls at `address` that have been read, and from now on those of any others. */
 void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address);
