@@ -11,6 +11,7 @@ import list_cases  # noqa: F401 (it adds to CASES)
 import live_cases  # noqa: F401 (it adds to CASES)
 import probe_cases  # noqa: F401
 import scale_cases  # noqa: F401
+import stat_cases  # noqa: F401
 
 LAYOUT = "{:<68} {:>10} {:>10} {:>7} {:>11}  {}"
 

@@ -9,7 +9,7 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-static const char *sysfs_root(void)
+const char *sysfs_root(void)
 {
 	const char *root = getenv("SYSFS_PATH");
 

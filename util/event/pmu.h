@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 
+const char *sysfs_root(void);
 int online_cpus(int_vec *cpus);
 
 struct pmu {

@@ -10,7 +10,9 @@ static int explain_permission(const struct refused_event *refused)
 {
 	s64 paranoid = read_number(PARANOID_PATH, 2);
 	int needed = MIN(refused->highest_paranoia, refused->attr->exclude_kernel ? 2 : 1);
-	const char *what = needed == 0 ? "sampling whole CPUs" : needed == 1 ? "sampling the kernel" : "profiling";
+	static const char *const kept[][3] = {{"sampling whole CPUs", "sampling the kernel", "profiling"},
+					      {"counting on whole CPUs", "counting in the kernel", "counting"}};
+	const char *what = kept[refused->counting][needed];
 
 	if (geteuid() && refused->tid > 0 && kill(refused->tid, 0) && errno == EPERM)
 		return error("process %d belongs to another user; run perf as that user, or with sudo", refused->tid);
@@ -36,7 +38,7 @@ static int explain_descriptors(const struct refused_event *refused)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return error(
 		"too many open files: this needs about %zu descriptors (one for each thread, CPU and event), but the "
-		"hard limit is %ju;\nraise it as root with 'ulimit -n %zu', or sample fewer threads (-t) or whole CPUs "
+		"hard limit is %ju;\nraise it as root with 'ulimit -n %zu', or choose fewer threads (-t) or whole CPUs "
 		"(-a)",
 		refused->descriptors_needed, (uintmax_t)limit.rlim_max, refused->descriptors_needed);
 }
@@ -45,6 +47,9 @@ static int explain_unsupported(const struct refused_event *refused)
 {
 	const struct perf_event_attr *attr = refused->attr;
 
+	if (refused->counting)
+		return error("event %s cannot be counted on every CPU or thread (%s); choose fewer with -C or -t",
+			     refused->name, strerror(refused->cause));
 	if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
 		return error(
 			"event %s cannot record branches on this machine: that takes a hardware event and a CPU with a "

@@ -12,6 +12,7 @@ struct refused_event {
 	int cause; /* errno */
 	size_t descriptors_needed;
 	int highest_paranoia;
+	bool counting; /* rather than sampling */
 };
 
 /* These print an error and return -1. */

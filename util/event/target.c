@@ -128,6 +128,31 @@ void target_release(struct target *target)
 	vec_release(&target->online_cpus);
 }
 
+static bool is_running(int tid)
+{
+	AUTO_FREE char *path = string_format("/proc/%d/status", tid);
+	AUTO_BUFFER status = {0};
+
+	return buffer_add_file(&status, path) == 0 && !strstr(status.at, "\nState:\tZ");
+}
+
+bool target_has_exited(const struct target *target)
+{
+	/* A process's first thread may end before the others. */
+	vec_each (task, &target->tasks)
+		if (is_running(task->tid) || (target->whole_processes && status_field(task->pid, "\nThreads:") > 1))
+			return false;
+	return true;
+}
+
+u64 thread_switches(pid_t tid)
+{
+	s64 switches =
+		status_field(tid, "\nvoluntary_ctxt_switches:") + status_field(tid, "\nnonvoluntary_ctxt_switches:");
+
+	return (u64)MAX(switches, 0);
+}
+
 int cgroup_open(const char *name)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");

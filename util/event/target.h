@@ -1,4 +1,4 @@
-/* What to sample: threads, CPUs or the whole machine. */
+/* What to sample or count: threads, CPUs or the whole machine. */
 #pragma once
 
 #include "base/vec.h"
@@ -25,6 +25,9 @@ struct target {
 int target_init(struct target *target, const struct target_options *options, pid_t workload);
 void target_release(struct target *target);
 
+/* Whether all its threads, or with `whole_processes` all their processes, have ended. */
+bool target_has_exited(const struct target *target);
+
 /* The folder of a cgroup, named from the root of the perf_event hierarchy. */
 int cgroup_open(const char *name);
 
@@ -36,3 +39,5 @@ struct cpu_time {
 struct cpu_time target_cpu_time(const struct target *target);
 /* Of a process and the children that it has waited for. Zero when it is gone. */
 struct cpu_time process_cpu_time(pid_t pid);
+/* The context switches of one thread so far. */
+u64 thread_switches(pid_t tid);

@@ -4,10 +4,31 @@
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, PATIENCE_MS = 2000 };
+
+static sigset_t inherited_mask;
+static bool mask_changed;
+
+int catch_stop_signals(int another)
+{
+	struct sigaction hangup;
+	sigset_t caught;
+
+	sigemptyset(&caught);
+	sigaddset(&caught, SIGINT);
+	sigaddset(&caught, SIGTERM);
+	sigaddset(&caught, SIGCHLD);
+	if (another)
+		sigaddset(&caught, another);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&caught, SIGHUP);
+	mask_changed = sigprocmask(SIG_BLOCK, &caught, &inherited_mask) == 0;
+	return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+}
 
 static _Noreturn void wait_then_execute(int gate, char **argv, bool output_to_stderr)
 {
@@ -16,6 +37,8 @@ static _Noreturn void wait_then_execute(int gate, char **argv, bool output_to_st
 	if (output_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
+		if (mask_changed)
+			sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
 		execvp(argv[0], argv);
 		send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
 	}
@@ -77,16 +100,22 @@ bool workload_poll(struct workload *workload)
 	if (workload->pid && !workload->ended && wait4(workload->pid, &workload->status, WNOHANG, &usage) > 0) {
 		workload->ended = true;
 		workload->time = (struct cpu_time){timeval_ns(usage.ru_utime), timeval_ns(usage.ru_stime)};
+		workload->switches = (u64)(usage.ru_nvcsw + usage.ru_nivcsw);
 	}
 	return workload->ended;
 }
 
 void workload_stop(struct workload *workload)
 {
+	workload_stop_with(workload, SIGTERM);
+}
+
+void workload_stop_with(struct workload *workload, int signal_number)
+{
 	cleanup_close(&(int){take_fd(&workload->gate)});
 	if (!workload->pid || workload_poll(workload))
 		return;
-	kill(workload->pid, SIGTERM);
+	kill(workload->pid, signal_number);
 	for (int waited = 0; waited < PATIENCE_MS && !workload_poll(workload); waited++)
 		usleep(1000);
 	if (!workload->ended)

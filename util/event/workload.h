@@ -10,9 +10,16 @@ struct workload {
 	bool ended;
 	int status; /* as from wait() */
 	struct cpu_time time;
+	u64 switches; /* like `time`, with the children that it waited for */
 };
 
-/* Call before changing limits or signals, which the command must not inherit. */
+/*
+ * Blocks SIGCHLD, the signals that ask perf to stop, and `another` unless that is 0. Returns a signalfd for them.
+ * Commands that are prepared later get them as usual.
+ */
+int catch_stop_signals(int another);
+
+/* Call before changing limits or ignoring signals, which the command must not inherit. */
 int workload_prepare(struct workload *workload, char **argv, bool output_to_stderr);
 /* Returns 0 once the command has been executed; else the shell's exit status for that failure. */
 int workload_start(struct workload *workload);
@@ -20,3 +27,4 @@ int workload_start(struct workload *workload);
 bool workload_poll(struct workload *workload);
 /* Asks a command that is still running to end, and waits a little. One that never started just goes away. */
 void workload_stop(struct workload *workload);
+void workload_stop_with(struct workload *workload, int signal_number);
