@@ -366,6 +366,11 @@ def test_lines(box):
     assert [line[:7].strip() for line in part.splitlines()[1:]] == [str(start + 2), "", str(start + 4)]
 
 
+def test_lines_of_an_inlined_function_run_to_its_end(box):
+    listing = box.perf("probe", "-x", build(box), "-L", "note").stdout.splitlines()
+    assert [line[:7].strip() for line in listing[1:]] == ["0", "", "2", ""] and listing[-1].endswith("}")
+
+
 def test_variables_and_functions(box):
     program = build(box, "gcc -O0")
     assert box.perf("probe", "-x", program, "-V", "visit").stdout == (

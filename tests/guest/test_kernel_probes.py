@@ -113,7 +113,7 @@ def test_definitions_from_vmlinux(probing, box, kernel):
     if not kernel.vmlinux.exists():
         pytest.skip("no debug package: run 'scripts/fetch-guest-kernel --debug'")
     specs = ["write=vfs_write count name=file->f_path.dentry->d_name.name:string jiffies init=init_task.comm:string",
-             "static=proc_reg_write count", "inlined=pde_write"]
+             "static=proc_reg_write count", "done=proc_reg_write%return $retval", "inlined=pde_write"]
     lines = box.perf("probe", "-k", kernel.vmlinux, *(f"--definition={spec}" for spec in specs)).stdout.splitlines()
     probing.run("insmod", MODULE)
     probing.shell("mkdir t; mount -t tracefs none t; " +
@@ -121,5 +121,6 @@ def test_definitions_from_vmlinux(probing, box, kernel):
     hits = hits_of(probing, WRITES)
     assert all(hit.pop("jiffies") > 1 << 31 for hit in hits["write"])
     assert hits == {"write": [{"count": n, "name": "probed", "init": "swapper/0"} for n in SIZES],
-                    "static": [{"count": n} for n in SIZES], "inlined": 3 * [{}]}
+                    "static": [{"count": n} for n in SIZES], "inlined": 3 * [{}],
+                    "done__return": [{"arg1": n} for n in SIZES]}
     assert "not the kernel that is running" in box.perf("probe", "-k", kernel.vmlinux, "-n", "x", status=1).stderr

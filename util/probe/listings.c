@@ -198,6 +198,21 @@ static int check_source(struct subject *subject, struct source_text *text, const
 	return 0;
 }
 
+/* A function's last lines may have no code, so it is taken to run on for as long as they are indented. */
+static u32 function_end(const struct source_text *source, u32 first, u32 last_with_code)
+{
+	size_t indent = strspn(source_line(source, first) ?: "", " \t");
+
+	for (u32 line = last_with_code; line > first && source_line(source, line); line++) {
+		const char *text = source_line(source, line);
+		size_t blanks = strspn(text, " \t");
+
+		if (text[blanks] && blanks <= indent)
+			return text[blanks] == '}' ? line : last_with_code;
+	}
+	return last_with_code;
+}
+
 int list_lines(struct buffer *out, struct subject *subject, const char *text, const char *source_folder)
 {
 	AUTO(stretch_release) struct stretch stretch = {0};
@@ -220,7 +235,7 @@ int list_lines(struct buffer *out, struct subject *subject, const char *text, co
 	if (point.function) {
 		vec_grow_zeroed(&marks, MIN(base, source->lines.count) + 1);
 		marks.at[MIN(base, source->lines.count)] = true;
-		last = MIN(last, marks.count - !starts_with(source_line(source, (u32)marks.count) ?: "", "}"));
+		last = MIN(last, function_end(source, base, (u32)marks.count - 1));
 	}
 	if (first > last)
 		return error("%s ends before that line", point.function ?: point.file);

@@ -7,6 +7,7 @@
 #include "probe/installed.h"
 
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #define GROUP_PREFIX "perf_run_"
@@ -69,7 +70,7 @@ static int start_remover(struct temporary_probes *probes)
 	pid_t owner = getpid();
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC))
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_errno("cannot prepare to remove the probes");
 
 	AUTO_CLOSE int theirs = ends[0];
@@ -146,7 +147,11 @@ void temporary_probes_release(struct temporary_probes *probes)
 {
 	if (!probes->remover)
 		return;
+	/* A child that has not run its command holds the descriptor too. */
+	shutdown(probes->lifeline, SHUT_WR);
 	close(probes->lifeline);
 	TEMP_FAILURE_RETRY(waitpid(probes->remover, NULL, 0));
 	probes->remover = 0;
+	/* It may have been killed. */
+	remove_probes_of(getpid());
 }
