@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "data/writer.h"
+#include "probe/temporary.h"
 #include "record/recorder.h"
 
 static int set_cgroups(const struct option *option, const char *argument, bool negated)
@@ -32,9 +33,11 @@ int cmd_record(char **argv)
 {
 	struct record_options options = {.output = "perf.data", .sampling.clock = CLOCK_MONOTONIC, .command = argv};
 	struct sampling *sampling = &options.sampling;
+	struct temporary_probes probes = {&options.events};
 	bool quiet = false, chatty = false;
 	const struct option table[] = {
 		SAMPLING_OPTIONS(&options),
+		PROBE_OPTION(&probes),
 		OPTION_CALLBACK('G', "cgroup", &options, "name[,name...]",
 				"sample the events before this in these cgroups only", set_cgroups),
 		OPTION_CHOICE('i', "no-inherit", &sampling->no_inherit, "leave out new threads and child processes"),
@@ -93,6 +96,7 @@ int cmd_record(char **argv)
 
 	int status = record_run(&options);
 
+	temporary_probes_release(&probes);
 	event_list_release(&options.events);
 	return status;
 }

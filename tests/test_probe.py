@@ -5,12 +5,14 @@ import os
 import platform
 import random
 import re
+import signal
 import subprocess
+import time
 import uuid
 
 import pytest
 
-from harness import PERF, PROGRAMS, need, need_root
+from harness import PERF, PROGRAMS, TIMEOUT, need, need_root
 from hits import parse_hits
 
 ROUNDS = list(range(5))
@@ -34,9 +36,10 @@ def build(box, how="gcc -O2", source="probed.c", **options):
 
 @functools.lru_cache(maxsize=None)
 def why_no_uprobes():
-    result = subprocess.run([PERF, "probe", "-l", "none:none"], capture_output=True, text=True)
-    has_them = os.path.exists("/sys/bus/event_source/devices/uprobe")
-    return result.stderr if result.returncode else None if has_them else "the kernel has no uprobes"
+    if not os.path.exists("/sys/bus/event_source/devices/uprobe"):
+        return "the kernel has no uprobes"
+    message = subprocess.run([PERF, "probe", "-l", "none:none"], capture_output=True, text=True).stderr
+    return message if "sudo" in message else None
 
 
 class Probes:
@@ -404,3 +407,63 @@ def test_scrambled_probes_are_read_or_refused(box):
 def test_an_ordinary_user_is_told_to_use_sudo(probes, box):
     program = build(box)
     assert "sudo" in box.run(*box.as_nobody(), "probe", "-x", program, f"{probes.group}:e=scale", status=1).stderr
+
+
+def probes_of_run(box, pid):
+    return box.perf("probe", "-l", f"perf_run_{pid}:* | perf_run_{pid}_*:*").stdout
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def start(box, *arguments):
+    return box.start(PERF, *arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def test_probes_for_one_run(probes, box):
+    program = build(box)
+    runs = [start(box, "record", "-o", "other.data", "--probe", "-x probed scale", "--probe", "./probed note", program),
+            start(box, "record", "--probe", "-x probed scale count", "--filter", "count > 2", program)]
+    for run in runs:
+        run.communicate(timeout=TIMEOUT)
+    assert [run.returncode for run in runs] == [0, 0]
+    assert parse_hits(box.perf("script", "-F", "event,trace", "-i", "other.data").stdout) == {
+        "scale": 5 * [{}], "note": 10 * [{}]}
+    assert parse_hits(box.perf("script", "-F", "event,trace").stdout) == {"scale": [{"count": 3}, {"count": 4}]}
+    assert not any(probes_of_run(box, run.pid) for run in runs)
+
+
+@pytest.mark.parametrize("command", ["record"])
+@pytest.mark.parametrize("rest", ["--probe ./probed true", "--nonsense", "-e nonsense true", "./missing"])
+def test_a_run_that_fails_leaves_no_probe(probes, box, command, rest):
+    build(box)
+    run = start(box, command, "--probe", "./probed scale", *rest.split())
+    run.communicate(timeout=TIMEOUT)
+    assert run.returncode and not probes_of_run(box, run.pid)
+
+
+@pytest.mark.parametrize("command", ["record"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
+def test_a_run_that_is_killed_leaves_no_probe(probes, box, command, number):
+    build(box)
+    run = start(box, command, "--probe", "./probed scale", "sh", "-c", ": >started; exec sleep 600")
+    wait_for((box / "started").exists)
+    assert "scale" in probes_of_run(box, run.pid)
+    assert "in use" in box.perf("probe", "-d", probes_of_run(box, run.pid).split()[0], status=1).stderr
+    box.run("bash", "-c", f"kill -{int(number)} -- -{run.pid}")
+    run.communicate(timeout=TIMEOUT)
+    assert not probes_of_run(box, run.pid)
+
+
+def test_a_run_clears_what_a_dead_one_left(probes, box):
+    program = build(box)
+    run = start(box, "record", "--probe", "./probed scale", program)
+    run.communicate(timeout=TIMEOUT)
+    group = re.search(r"perf_run_\w+", box.perf("evlist").stdout)[0]
+    box.perf("probe", "-x", program, f"{group}:left=visit")
+    box.perf("record", "--probe", "./probed scale", program)
+    assert not probes_of_run(box, run.pid)

@@ -104,6 +104,13 @@ def test_functions_of_one_name_each_get_a_probe(probing):
     probing.perf("probe", name)
 
 
+def test_probes_for_one_run(probing):
+    probing.run("insmod", MODULE)
+    assert hits_of(probing, WRITES, "--probe", f"-m {MODULE} probed_text size", "--filter", "size > 1") == {
+        "probed_text": [{"size": 2}, {"size": 3}]}
+    assert not probing.perf("probe", "-l").stdout
+
+
 def test_an_ordinary_user_is_told_to_use_sudo(user):
     assert "sudo" in user.perf("probe", "schedule", status=1).stderr
 
