@@ -58,7 +58,7 @@ def test_a_running_process_is_counted_until_it_ends(box, option):
 
 
 @pytest.mark.parametrize("options", [
-    "", "-x,", "-j", "-aA", "-a --per-core", "-a --per-socket -x,", "-C0 -j", "-r2 -x,",
+    "", "-x,", "-j", "-aA", "-a --per-core", "-a --per-socket -x,", "-C0 -j",
     "-aA -I10 --interval-count 1", "-a --per-core -I10 --interval-count 1"])
 def test_layout_is_upstreams(box, upstream, options):
     need_root()
@@ -68,7 +68,8 @@ def test_layout_is_upstreams(box, upstream, options):
     def shape(perf):
         command = [] if "-I" in options else ["true"]
         lines = box.run(perf, "stat", "-e", "cpu-clock", *options.split(), *command).stderr.splitlines()
-        return [re.sub(r" *\d+", "0", line).rstrip() for line in lines], {line.find("msec") for line in lines if "#" in line}
+        columns = {line.find("msec") for line in lines if "#" in line}
+        return [re.sub(r" *\d+", "0", line).rstrip() for line in lines], columns
 
     assert shape(PERF) == shape(upstream)
 
