@@ -426,18 +426,16 @@ def start(box, *arguments):
 
 def test_probes_for_one_run(probes, box):
     program = build(box)
-    runs = [start(box, "record", "-o", "other.data", "--probe", "-x probed scale", "--probe", "./probed note", program),
+    runs = [start(box, "stat", "-x,", "--probe", "-x probed scale", "--probe", "./probed note", program),
             start(box, "record", "--probe", "-x probed scale count", "--filter", "count > 2", program)]
-    for run in runs:
-        run.communicate(timeout=TIMEOUT)
+    (_, counts), _ = (run.communicate(timeout=TIMEOUT) for run in runs)
     assert [run.returncode for run in runs] == [0, 0]
-    assert parse_hits(box.perf("script", "-F", "event,trace", "-i", "other.data").stdout) == {
-        "scale": 5 * [{}], "note": 10 * [{}]}
+    assert re.findall(r"^(\d+),,\w+:(\w+)", counts, re.M) == [("5", "scale"), ("10", "note")]
     assert parse_hits(box.perf("script", "-F", "event,trace").stdout) == {"scale": [{"count": 3}, {"count": 4}]}
     assert not any(probes_of_run(box, run.pid) for run in runs)
 
 
-@pytest.mark.parametrize("command", ["record"])
+@pytest.mark.parametrize("command", ["record", "stat"])
 @pytest.mark.parametrize("rest", ["--probe ./probed true", "--nonsense", "-e nonsense true", "./missing"])
 def test_a_run_that_fails_leaves_no_probe(probes, box, command, rest):
     build(box)
@@ -446,7 +444,7 @@ def test_a_run_that_fails_leaves_no_probe(probes, box, command, rest):
     assert run.returncode and not probes_of_run(box, run.pid)
 
 
-@pytest.mark.parametrize("command", ["record"])
+@pytest.mark.parametrize("command", ["record", "stat"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP, signal.SIGKILL])
 def test_a_run_that_is_killed_leaves_no_probe(probes, box, command, number):
     build(box)
@@ -461,9 +459,8 @@ def test_a_run_that_is_killed_leaves_no_probe(probes, box, command, number):
 
 def test_a_run_clears_what_a_dead_one_left(probes, box):
     program = build(box)
-    run = start(box, "record", "--probe", "./probed scale", program)
-    run.communicate(timeout=TIMEOUT)
-    group = re.search(r"perf_run_\w+", box.perf("evlist").stdout)[0]
+    run = start(box, "stat", "--probe", "./probed scale", program)
+    group = re.search(r"perf_run_\w+", run.communicate(timeout=TIMEOUT)[1])[0]
     box.perf("probe", "-x", program, f"{group}:left=visit")
-    box.perf("record", "--probe", "./probed scale", program)
+    box.perf("stat", "--probe", "./probed scale", program)
     assert not probes_of_run(box, run.pid)

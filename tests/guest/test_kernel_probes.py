@@ -108,6 +108,8 @@ def test_probes_for_one_run(probing):
     probing.run("insmod", MODULE)
     assert hits_of(probing, WRITES, "--probe", f"-m {MODULE} probed_text size", "--filter", "size > 1") == {
         "probed_text": [{"size": 2}, {"size": 3}]}
+    counts = probing.perf("stat", "-x,", "--probe", "vfs_write", "--probe", f"{MODULE} probed_note", "sh", "-c", WRITES)
+    assert re.findall(r"^(\d+),,\w+:(\w+)", counts.stderr, re.M) == [("3", "vfs_write"), ("6", "probed_note")]
     assert not probing.perf("probe", "-l").stdout
 
 
