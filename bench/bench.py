@@ -42,7 +42,9 @@ class Bench:
         """Each tool has a cache of its own, so that none is helped or hindered by another's."""
         home = self.work / ("home-ours" if tool == self.perf else "home-upstream")
         home.mkdir(exist_ok=True)
-        return {**os.environ, "HOME": str(home), "DEBUGINFOD_URLS": "", "PAGER": "cat"}
+        # Told where tracefs is, upstream does not mount it.
+        tracefs = {"TRACEFS_PATH": "/sys/kernel/tracing"} if tool in self.upstreams else {}
+        return {**os.environ, **tracefs, "HOME": str(home), "DEBUGINFOD_URLS": "", "PAGER": "cat"}
 
     def output(self, tool: str, arguments: Command) -> str:
         result = subprocess.run([tool, *arguments], env=self.env(tool), cwd=self.work, stdin=subprocess.DEVNULL,

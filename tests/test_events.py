@@ -79,3 +79,18 @@ def test_tracepoint_wildcards(box):
     assert box.perf("list", "--raw-dump", "sched:*", env=env).stdout == "sched:sched_switch sched:sched_waking \n"
     for typed in "sched:sched_swich", "sched_switch":
         assert "did you mean 'sched:sched_switch'" in box.record("-e", typed, "true", env=env, status=129).stderr
+
+
+def test_an_events_own_terms_win_over_the_options(box):
+    box.record("-e", "cpu-clock/call-graph=dwarf,stack-size=4096,freq=500/", "-e", "page-faults/call-graph=no/",
+               "--call-graph", "fp", "--no-unwind", "true")
+    clock, faults = box.perf("evlist", "-v").stdout.splitlines()
+    assert "sample_stack_user: 4096" in clock and "sample_freq }: 500," in clock and "CALLCHAIN" not in faults
+
+
+def test_a_tracepoint_that_cannot_be_sampled_is_named(box):
+    need_root()
+    event = "irq_vectors:irq_work_exit"
+    if event not in box.perf("list", event, status=None).stdout:
+        pytest.skip(f"this kernel has no {event}")
+    assert f"lets {event} be counted, but not sampled" in box.perf("record", "-e", event, "true", status=1).stderr

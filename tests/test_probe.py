@@ -90,7 +90,7 @@ def test_counts_and_values(probes, box, how):
         line=f"probed.c:{line_of('the sum')} product",
         relative=f"scale:{line_of('the sum') - line_of('int scale(')} product",
         members="visit item->id item->low item->high item->number item->name:string item->tag:string item->grid[1][2] "
-                "item->pair.second other=item->next->id:x item->next[0].name:string numbers[1] before=numbers[-1] "
+                "item->pair.second other=item->next->id item->next[0].name:string numbers[1] before=numbers[-1] "
                 "item->sign:u global=first_item.name:string",
         by_value="by_value pair.first pair.second after", many="many a f g i", addressed="addressed kept",
         overwrites="overwrites $params", loops="loops left", body=f"probed.c:{line_of('the body of the loop')} left",
@@ -99,7 +99,7 @@ def test_counts_and_values(probes, box, how):
     assert hits["result__return"] == [{"value": 3 * n} for n in ROUNDS]
     assert hits["line"] == hits["relative"] == [{"product": -3 * n} for n in ROUNDS]
     assert hits["members"] == 5 * [{"id": 1, "low": 5, "high": 100, "number": 42, "name": "first", "tag": "tag",
-                                    "grid": 6, "second": 8, "other": 0xfffe, "name_2": "last", "numbers": 5,
+                                    "grid": 6, "second": 8, "other": -2, "name_2": "last", "numbers": 5,
                                     "before": 3, "sign": 15, "global": "global"}]
     assert hits["by_value"] == [{"first": n, "second": 20, "after": 30} for n in ROUNDS]
     assert hits["many"] == [{"a": 1, "f": 6, "g": 7, "i": n} for n in ROUNDS]

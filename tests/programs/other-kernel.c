@@ -5,17 +5,13 @@
  *   KERNEL_PMU=absent    there are no hardware events
  *   KERNEL_PMU=FILE      cpu-clock stands in for them, and each open adds "type config cpu" to FILE
  */
-#include <dlfcn.h>
-#include <errno.h>
-#include <linux/perf_event.h>
-#include <stdarg.h>
+#include "syscall-shim.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 static bool is_too_new(const struct perf_event_attr *attr, long version)
 {
@@ -58,25 +54,14 @@ static int adapt(struct perf_event_attr *attr, int cpu)
 	return 0;
 }
 
-long syscall(long sysno, ...)
+static long open_event(long *words)
 {
-	long (*real)(long, ...) = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
+	const struct perf_event_attr *given = (void *)words[0];
 	struct perf_event_attr attr = {0};
-	long words[6];
-	va_list arguments;
+	const long adapted[6] = {(long)&attr, words[1], words[2], words[3], words[4]};
 
-	va_start(arguments, sysno);
-	for (int i = 0; i < 6; i++)
-		words[i] = va_arg(arguments, long);
-	va_end(arguments);
-	if (sysno == SYS_perf_event_open) {
-		const struct perf_event_attr *given = (void *)words[0];
-
-		memcpy(&attr, given, given->size < sizeof(attr) ? given->size : sizeof(attr));
-		attr.size = sizeof(attr);
-		words[0] = (long)&attr;
-		if ((errno = adapt(&attr, (int)words[2])))
-			return -1;
-	}
-	return real(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
+	memcpy(&attr, given, given->size < sizeof(attr) ? given->size : sizeof(attr));
+	attr.size = sizeof(attr);
+	errno = adapt(&attr, (int)words[2]);
+	return errno ? -1 : real_syscall(SYS_perf_event_open, adapted);
 }

@@ -11,10 +11,8 @@ static const struct {
 	const char *name;
 	void (*add_tests)(TCase *tests);
 } suites[] = {
-	{"containers", add_container_tests},
-	{"text", add_text_tests},
-	{"symbols", add_symbol_tests},
-	{"events", add_event_tests},
+	{"containers", add_container_tests}, {"text", add_text_tests},	  {"symbols", add_symbol_tests},
+	{"events", add_event_tests},	     {"traces", add_trace_tests},
 };
 
 void require_failed(const char *condition, const char *file, int line)

@@ -12,6 +12,7 @@ void add_container_tests(TCase *tests);
 void add_text_tests(TCase *tests);
 void add_symbol_tests(TCase *tests);
 void add_event_tests(TCase *tests);
+void add_trace_tests(TCase *tests);
 
 /* SplitMix64, which gives the same numbers with every C library. */
 static inline u64 random_next(u64 *state)

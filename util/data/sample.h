@@ -65,6 +65,11 @@ static inline bool is_mark(u64 address)
 	return address - TRUNCATION_MARK < MARKS;
 }
 
+static inline bool is_wait_mark(u64 address)
+{
+	return address == BLOCKED_MARK || address == PREEMPTED_MARK;
+}
+
 /* For an address that comes with no mode, such as a branch's: the kernel has the upper half. */
 static inline u16 cpumode_of_address(u64 address)
 {

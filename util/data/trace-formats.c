@@ -6,21 +6,6 @@
 
 /* The library trusts the 16-bit offsets and lengths inside a sample, so it gets a copy with room for any. */
 #define PADDED_SIZE (256 * KIB)
-#define PRINT_BYTES "print_bytes"
-
-void trace_formats_release(struct trace_formats *formats)
-{
-	vec_each (format, &formats->by_event) {
-		if (format->handle)
-			tep_free(format->handle);
-		vec_release(&format->telling);
-	}
-	vec_release(&formats->by_event);
-	vec_release(&formats->data.tracepoints);
-	if (formats->padded)
-		trace_seq_destroy(&formats->text);
-	free(formats->padded);
-}
 
 static struct tep_format_field *field_in(struct tep_event *event, const struct tep_print_arg *argument)
 {
@@ -74,61 +59,50 @@ static void find_numbered_fields(struct trace_format *format)
 	}
 }
 
-static unsigned long long print_bytes(struct trace_seq *out, unsigned long long *arguments)
+static void format_release(struct trace_format *format)
 {
-	const char *bytes = (const char *)(uintptr_t)arguments[0];
-
-	trace_seq_putc(out, '{');
-	for (size_t i = 0; i < arguments[1]; i++)
-		trace_seq_printf(out, "%s0x%x", i ? "," : "", (u8)bytes[i]);
-	trace_seq_putc(out, '}');
-	return 0;
+	if (format->parsed)
+		tep_free(format->parsed->tep);
+	trace_pieces_release(&format->pieces);
+	vec_release(&format->telling);
 }
 
-/* Recent kernels show the bytes of a write() with __print_dynamic_array(FIELD, 1), which libtraceevent 1.7 lacks. */
-static void spell_out_arrays(struct buffer *out, struct tracing_text format)
+void trace_formats_release(struct trace_formats *formats)
 {
-	static const char call[] = "__print_dynamic_array(";
-	AUTO_FREE char *text = string_format("%.*s", (int)MIN(format.size, 16 * MIB), format.at);
-	const char *rest = text;
-
-	for (const char *found; (found = strstr(rest, call));) {
-		const char *field = found + strlen(call);
-		int length = (int)strcspn(field, ",()");
-		const char *after = after_prefix(field + length, ", 1)");
-
-		buffer_add(out, rest, (size_t)((after ? found : field) - rest));
-		if (after)
-			buffer_add_format(out, PRINT_BYTES "(__get_dynamic_array(%.*s), __get_dynamic_array_len(%.*s))",
-					  length, field, length, field);
-		rest = after ? after : field;
-	}
-	buffer_add_string(out, rest);
+	vec_each (format, &formats->by_event)
+		format_release(format);
+	vec_release(&formats->by_event);
+	vec_release(&formats->data.tracepoints);
+	if (formats->padded)
+		trace_seq_destroy(&formats->scratch);
+	free(formats->padded);
+	buffer_release(&formats->text);
 }
 
-/* Each format has a handle of its own, so that a damaged one cannot affect the others. */
-static struct tep_handle *parsed_handle(const struct tracing_data *data,
-					const struct tracepoint_description *description)
+static void parse(const struct trace_formats *formats, struct trace_format *format,
+		  const struct tracepoint_description *description)
 {
-	struct tep_handle *handle = tep_alloc();
-	struct tep_event *parsed = NULL;
+	const struct trace_parser parser = {&formats->data, description->system, formats->name_function,
+					    formats->context};
 	AUTO_BUFFER text = {0};
 
-	tep_set_loglevel(TEP_LOG_NONE);
-	tep_set_file_bigendian(handle, data->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	tep_set_long_size(handle, data->long_size);
-	tep_register_print_function(handle, print_bytes, TEP_FUNC_ARG_VOID, (char *)PRINT_BYTES, TEP_FUNC_ARG_LONG,
-				    TEP_FUNC_ARG_INT, TEP_FUNC_ARG_VOID);
-	spell_out_arrays(&text, description->format);
-	tep_parse_format(handle, &parsed, text.at, text.size, description->system);
-	return handle;
+	trace_format_mend(&text, description->format);
+	format->parsed = trace_format_parse(&parser, buffer_string(&text));
+	if (!format->parsed)
+		return;
+	if (!(format->parsed->flags & (int)TEP_EVENT_FL_FAILED))
+		find_function_fields(format);
+	find_numbered_fields(format);
+	format->is_cut = trace_pieces_cut(&format->pieces, format->parsed, text.at, &parser);
 }
 
 static void try_parsing(void *context, size_t index)
 {
-	const struct tracing_data *data = context;
+	const struct trace_formats *formats = context;
+	struct trace_format format = {0};
 
-	tep_free(parsed_handle(data, &data->tracepoints.at[index]));
+	parse(formats, &format, &formats->data.tracepoints.at[index]);
+	format_release(&format);
 }
 
 static void load(struct trace_formats *formats)
@@ -138,7 +112,7 @@ static void load(struct trace_formats *formats)
 
 	formats->loaded = true;
 	data->tracepoints.count = count;
-	for (size_t i = 0; i < count && (i = trace_first_crash(try_parsing, data, i, count)) < count; i++)
+	for (size_t i = 0; i < count && (i = trace_first_crash(try_parsing, formats, i, count)) < count; i++)
 		data->tracepoints.at[i].system = NULL;
 }
 
@@ -155,31 +129,7 @@ static const struct tracepoint_description *description_of(struct trace_formats 
 	return NULL;
 }
 
-static void parse(struct trace_formats *formats, struct trace_format *format,
-		  const struct tracepoint_description *description)
-{
-	const struct tracing_data *data = &formats->data;
-	AUTO_FREE char *strings =
-		string_format("%.*s", (int)MIN(data->printk_formats.size, 16 * MIB), data->printk_formats.at);
-
-	format->handle = parsed_handle(data, description);
-	tep_set_function_resolver(format->handle, formats->name_function, formats->context);
-	tep_parse_printk_formats(format->handle, strings);
-
-	/* One whose print format alone is beyond the library is kept, and printed field by field. */
-	struct tep_event *parsed = tep_get_first_event(format->handle);
-
-	if (!parsed || !trace_fields_are_sound(parsed))
-		return;
-	if (!trace_printing_make_safe(parsed))
-		parsed->flags |= (int)TEP_EVENT_FL_FAILED;
-	format->parsed = parsed;
-	if (!(parsed->flags & (int)TEP_EVENT_FL_FAILED))
-		find_function_fields(format);
-	find_numbered_fields(format);
-}
-
-const struct trace_format *trace_format_of(struct trace_formats *formats, const struct event *event)
+struct trace_format *trace_format_of(struct trace_formats *formats, const struct event *event)
 {
 	if (!event_has_trace(event))
 		return NULL;
@@ -213,28 +163,29 @@ bool telling_field_value(const struct telling_field *telling, const struct sampl
 
 void trace_formats_print(struct trace_formats *formats, struct buffer *out, const struct sample *sample)
 {
-	const struct trace_format *format = trace_format_of(formats, sample->event);
-	struct trace_seq *text = &formats->text;
+	struct trace_format *format = trace_format_of(formats, sample->event);
+	struct buffer *text = &formats->text;
 
 	if (!format || !sample->raw_size)
 		return;
 	if (!formats->padded) {
 		formats->padded = memory_zeroed(PADDED_SIZE, 1);
-		trace_seq_init(text);
+		trace_seq_init(&formats->scratch);
 	}
 
 	struct tep_record record = {.data = memcpy(formats->padded, sample->raw, sample->raw_size),
 				    .size = (int)sample->raw_size,
 				    .cpu = sample->cpu};
 
-	trace_seq_reset(text);
-	if (tep_find_event_by_record(format->handle, &record) == format->parsed)
-		tep_print_event(format->handle, text, &record, "%s", TEP_PRINT_INFO);
+	text->size = 0;
+	if (tep_find_event_by_record(format->parsed->tep, &record) != format->parsed)
+		buffer_add_string(text, "[not of this tracepoint]");
+	else if (format->is_cut)
+		trace_pieces_print(&format->pieces, &formats->scratch, &record, *formats->generation, text);
 	else
-		trace_seq_puts(text, "[not of this tracepoint]");
+		buffer_add_string(text, trace_print_whole(format->parsed, &formats->scratch, &record));
 	memset(formats->padded, 0, sample->raw_size);
-	while (text->len && text->buffer[text->len - 1] == '\n')
-		text->len--;
-	trace_seq_terminate(text);
-	buffer_add_printable(out, text->buffer);
+	while (text->size && text->at[text->size - 1] == '\n')
+		text->size--;
+	buffer_add_printable(out, buffer_string(text));
 }

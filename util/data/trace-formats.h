@@ -2,9 +2,7 @@
 #pragma once
 
 #include "data/sample.h"
-#include "data/tracing-data.h"
-
-#include <event-parse.h>
+#include "data/trace-pieces.h"
 
 enum field_meaning { MEANS_FUNCTION, MEANS_USER, MEANS_SYSTEM_CALL };
 
@@ -16,27 +14,30 @@ struct telling_field {
 
 struct trace_format {
 	bool looked_for;
-	struct tep_handle *handle;
 	struct tep_event *parsed; /* NULL when the recording has no usable format */
 	VEC(struct telling_field) telling;
+	bool is_cut;
+	struct trace_pieces pieces;
 };
 
-/* Zero-initialise, and set the first three. */
+/* Zero-initialise, and set the first four. */
 struct trace_formats {
 	const struct recording *recording;
 	tep_func_resolver_t *name_function;
 	void *context;
+	const u32 *generation; /* changes whenever the names of functions may have */
 	bool loaded;
 	struct tracing_data data;
 	VEC(struct trace_format) by_event;
-	struct trace_seq text;
+	struct trace_seq scratch;
+	struct buffer text;
 	char *padded;
 };
 
 void trace_formats_release(struct trace_formats *formats);
 
 /* NULL unless the event is a tracepoint that can be printed. Valid until the next call. */
-const struct trace_format *trace_format_of(struct trace_formats *formats, const struct event *event);
+struct trace_format *trace_format_of(struct trace_formats *formats, const struct event *event);
 /* False if the sample is too short to have it. */
 bool telling_field_value(const struct telling_field *telling, const struct sample *sample, u64 *value);
 /* Adds the sample's fields as its format says, printable. */

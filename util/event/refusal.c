@@ -2,9 +2,22 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "event/ring.h"
 
 #include <signal.h>
 #include <sys/resource.h>
+
+/* Even root is refused a few, such as those that sampling would itself set off. */
+static bool can_count_tracepoint(const struct perf_event_attr *sampled)
+{
+	struct perf_event_attr attr = *sampled;
+
+	attr.sample_period = attr.freq = 0;
+
+	AUTO_CLOSE int fd = perf_event_open(&attr, 0, -1, -1, 0);
+
+	return fd >= 0 && !geteuid();
+}
 
 static int explain_permission(const struct refused_event *refused)
 {
@@ -12,10 +25,13 @@ static int explain_permission(const struct refused_event *refused)
 	int needed = MIN(refused->highest_paranoia, refused->attr->exclude_kernel ? 2 : 1);
 	static const char *const kept[][3] = {{"sampling whole CPUs", "sampling the kernel", "profiling"},
 					      {"counting on whole CPUs", "counting in the kernel", "counting"}};
-	const char *what = kept[refused->counting][needed];
+	const char *what = needed < 0 ? "the fields of tracepoints" : kept[refused->counting][needed];
 
 	if (geteuid() && refused->tid > 0 && kill(refused->tid, 0) && errno == EPERM)
 		return error("process %d belongs to another user; run perf as that user, or with sudo", refused->tid);
+	if (refused->attr->type == PERF_TYPE_TRACEPOINT && !refused->counting && can_count_tracepoint(refused->attr))
+		return error("the kernel lets %s be counted, but not sampled; leave it out, or use perf stat",
+			     refused->name);
 	if (paranoid > needed)
 		return error("kernel.perf_event_paranoid is %" PRId64 ", which keeps %s to root and CAP_PERFMON;\n"
 			     "run perf with sudo, or allow it with 'sudo sysctl kernel.perf_event_paranoid=%d'%s",
@@ -47,6 +63,10 @@ static int explain_unsupported(const struct refused_event *refused)
 {
 	const struct perf_event_attr *attr = refused->attr;
 
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		return error("the processor cannot watch %s; give a length of 1, 2, 4 or 8 at an address that is a "
+			     "multiple of it, and on x86 rw rather than r",
+			     refused->name);
 	if (refused->counting)
 		return error("event %s cannot be counted on every CPU or thread (%s); choose fewer with -C or -t",
 			     refused->name, strerror(refused->cause));
@@ -55,6 +75,9 @@ static int explain_unsupported(const struct refused_event *refused)
 			"event %s cannot record branches on this machine: that takes a hardware event and a CPU with a "
 			"branch recorder; leave out -b, -j and --call-graph lbr",
 			refused->name);
+	if (attr->type >= PERF_TYPE_MAX && !attr->precise_ip)
+		return error("event %s cannot be sampled (%s); its PMU may only count: use perf stat", refused->name,
+			     strerror(refused->cause));
 	if (refused->cause != ENOENT && attr->precise_ip)
 		return error("event %s cannot be sampled this precisely here; use fewer 'p' modifiers, or ':P'",
 			     refused->name);
@@ -76,6 +99,9 @@ int explain_refused_event(const struct refused_event *refused)
 		return error("this kernel has no perf events; use one built with CONFIG_PERF_EVENTS");
 	case EBUSY:
 		return error("event %s is in use by someone else; stop the other profiler", refused->name);
+	case ENOSPC:
+		return error("the processor has no register left for %s; watch fewer addresses at a time",
+			     refused->name);
 	case EOVERFLOW:
 		return error("that many frames are not allowed; raise the limit with 'sudo sysctl "
 			     "kernel.perf_event_max_stack=%d'",

@@ -2,7 +2,7 @@
 #include "export/formats.h"
 
 #include "base/compress.h"
-#include "base/escape.h"
+#include "export/escape.h"
 #include "export/timeline.h"
 
 /* Each thread has tables of its own. Its strings are numbered as its frames are. */
@@ -113,11 +113,10 @@ static double interval_ms(const struct histogram *histogram)
 
 void firefox_write(struct buffer *out, const struct exported *exported)
 {
-	static const char *const categories[][2] = {[CODE_USER] = {"User", "yellow"},
-						    [CODE_KERNEL] = {"Kernel", "orange"},
-						    [CODE_GENERATED] = {"JIT", "green"},
-						    [CODE_INLINED] = {"Inlined", "yellow"},
-						    [CODE_THREAD] = {"Other", "grey"}};
+	static const char *const categories[][2] = {
+		[CODE_USER] = {"User", "yellow"},    [CODE_KERNEL] = {"Kernel", "orange"},
+		[CODE_GENERATED] = {"JIT", "green"}, [CODE_INLINED] = {"Inlined", "yellow"},
+		[CODE_THREAD] = {"Other", "grey"},   [CODE_WAITING] = {"Waiting", "purple"}};
 	AUTO(timeline_release) struct timeline timeline;
 	AUTO_FREE char *title = exported_title(exported);
 	AUTO_BUFFER json = {0};

@@ -2,9 +2,9 @@
 #include "export/formats.h"
 
 #include "base/compress.h"
-#include "base/escape.h"
 #include "base/file.h"
 #include "base/sort.h"
+#include "export/escape.h"
 #include "export/page-source.h"
 #include "export/timeline.h"
 

@@ -2,7 +2,7 @@
  * hidden. */
 #include "export/formats.h"
 
-#include "base/escape.h"
+#include "export/escape.h"
 #include "ui/short-name.h"
 
 #include <math.h>
@@ -43,7 +43,11 @@ static int depth_of(const struct picture *picture, u32 node)
 
 static void add_colour(const struct picture *picture, u32 node)
 {
-	static const int hues[] = {[CODE_USER] = 18, [CODE_KERNEL] = 200, [CODE_GENERATED] = 95, [CODE_INLINED] = 36};
+	static const int hues[] = {[CODE_USER] = 18,
+				   [CODE_KERNEL] = 200,
+				   [CODE_GENERATED] = 95,
+				   [CODE_INLINED] = 36,
+				   [CODE_WAITING] = 262};
 	const struct label *label = flame_label(picture->flame, node);
 	const u64 *total = picture->flame->nodes.at[node].total;
 	u32 hash = hash_bytes(label->name, strlen(label->name));

@@ -13,6 +13,8 @@ struct label label_of_site(struct arena *arena, const struct site *site)
 						  CODE_USER,
 			      site};
 
+	if (dso->kind == DSO_UNKNOWN && is_wait_mark(site->offset))
+		label.kind = CODE_WAITING;
 	if (!symbol && label.name[0] != '[')
 		label.name = arena_format(arena, "[%s]", label.name);
 	if (symbol && symbol->inlined) {

@@ -5,7 +5,7 @@
 
 enum { FLAME_ROOT = 0, SIDES = 2 };
 
-enum code_kind { CODE_USER, CODE_KERNEL, CODE_GENERATED, CODE_INLINED, CODE_THREAD };
+enum code_kind { CODE_USER, CODE_KERNEL, CODE_GENERATED, CODE_INLINED, CODE_THREAD, CODE_WAITING };
 
 struct label {
 	const char *name, *file; /* printable */

@@ -50,25 +50,6 @@ struct recorder {
 	struct cpu_time time_before, time_seen; /* an attached process takes its account with it when it exits */
 };
 
-static int catch_signals(const struct record_options *options)
-{
-	struct sigaction hangup;
-	sigset_t caught;
-
-	/* A closed pipe then shows as a failed write, after which the recording is still whole. */
-	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&caught);
-	sigaddset(&caught, SIGINT);
-	sigaddset(&caught, SIGTERM);
-	sigaddset(&caught, SIGCHLD);
-	if (options->rotation.enabled || options->overwrite)
-		sigaddset(&caught, SIGUSR2);
-	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
-		sigaddset(&caught, SIGHUP);
-	sigprocmask(SIG_BLOCK, &caught, NULL);
-	return signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
-}
-
 static size_t spare_descriptors(const struct sampler *sampler)
 {
 	struct rlimit limit = {0};
@@ -434,7 +415,9 @@ int record_run(struct record_options *options)
 
 	if (workload_prepare(&recorder.workload, options->command, strcmp(options->output, "-") == 0))
 		return EXIT_FAILURE;
-	recorder.signals = catch_signals(options);
+	/* A closed pipe then shows as a failed write, after which the recording is still whole. */
+	signal(SIGPIPE, SIG_IGN);
+	recorder.signals = catch_stop_signals(options->rotation.enabled || options->overwrite ? SIGUSR2 : 0);
 	jit_watch_init(&recorder.jit);
 
 	int status = record(&recorder);

@@ -161,6 +161,10 @@ static void take_other(struct scribe *scribe, const struct record *record)
 
 static void take_sample(struct scribe *scribe, const struct record *record, const struct sample *sample)
 {
+	/* An idle CPU's time is already counted, as the waits of the threads that might have run. */
+	if (scribe->setup.sampler->waits && !sample->tid && sample->event->attr.type == PERF_TYPE_SOFTWARE)
+		return;
+
 	enum stack_outcome outcome = record->event == scribe->setup.sampler->waits ?
 					     waits_take_stack(&scribe->waits, sample) :
 					     transcriber_take_sample(&scribe->transcriber, record, sample);

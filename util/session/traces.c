@@ -21,7 +21,8 @@ static char *name_function(void *context, unsigned long long *address, char **mo
 
 void traces_init(struct traces *traces, struct frames *frames)
 {
-	*traces = (struct traces){frames, {frames->session->recording, name_function, frames}};
+	*traces = (struct traces){
+		frames, {frames->session->recording, name_function, frames, &frames->session->kernel_version}};
 }
 
 void traces_release(struct traces *traces)

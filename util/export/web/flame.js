@@ -5,7 +5,7 @@
 
 const FLAME_ROW = 19;
 const LEAST_WIDTH = 1.5;
-const HUES = {user: 16, kernel: 198, JIT: 120, inlined: 37};
+const HUES = {user: 16, kernel: 198, JIT: 120, inlined: 37, waiting: 262};
 
 // The shade depends on the name alone, so a function looks the same everywhere.
 function kindColour({name, kind}, dark) {

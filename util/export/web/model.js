@@ -10,7 +10,7 @@
 /* exported KINDS, Profile, TopDown, BottomUp, loadData, percentText, shortName */
 "use strict";
 
-const KINDS = ["user", "kernel", "JIT", "inlined", "thread"];
+const KINDS = ["user", "kernel", "JIT", "inlined", "thread", "waiting"];
 
 async function loadData(base64) {
 	const text = atob(base64);

@@ -45,14 +45,16 @@ class Timeline {
 	barsOf(strip) {
 		if (strip.bars) return strip.bars;
 		const {functions, functionOf, threads} = this.profile;
-		const all = new Float32Array(this.slices), kernel = all.slice();
+		const all = new Float32Array(this.slices), running = all.slice(), kernel = all.slice();
 		for (const {slices, nodes, periods} of strip.thread ? [strip.thread] : threads) {
 			for (let i = 0; i < slices.length; i++) {
+				const {kind} = functions[functionOf[nodes[i]]];
 				all[slices[i]] += periods[i];
-				if (functions[functionOf[nodes[i]]].kind === "kernel") kernel[slices[i]] += periods[i];
+				if (kind !== "waiting") running[slices[i]] += periods[i];
+				if (kind === "kernel") kernel[slices[i]] += periods[i];
 			}
 		}
-		return strip.bars = {all, kernel, peak: strip.thread ? this.peak : Math.max(...all)};
+		return strip.bars = {all, running, kernel, peak: strip.thread ? this.peak : Math.max(...all)};
 	}
 
 	draw() {
@@ -74,7 +76,7 @@ class Timeline {
 
 	drawStrip(pen, strip, y, edges) {
 		const {surface, gutter, state: {picked}} = this;
-		const {all, kernel, peak} = this.barsOf(strip);
+		const {all, running, kernel, peak} = this.barsOf(strip);
 		if (picked.has(strip.thread)) {
 			pen.fillStyle = surface.colour("chosen");
 			pen.fillRect(0, y, surface.width, STRIP);
@@ -92,11 +94,11 @@ class Timeline {
 		surface.text(note, noteX, y + STRIP / 2, gutter, "muted");
 		pen.fillStyle = surface.colour("line");
 		pen.fillRect(gutter, y + STRIP - 1, surface.width, 1);
-		for (const [bars, colour] of [[all, "user"], [kernel, "kernel"]]) {
+		for (const [bars, colour] of [[all, "waiting"], [running, "user"], [kernel, "kernel"]]) {
 			pen.fillStyle = surface.colour(colour);
 			bars.forEach((weight, slice) => {
 				if (!weight) return;
-				const height = Math.max(weight / peak * (STRIP - 4), bars === all ? 1 : 0);
+				const height = Math.max(weight / peak * (STRIP - 4), bars === kernel ? 0 : 1);
 				const x = edges[slice];
 				pen.fillRect(x, y + STRIP - 1 - height, Math.max(edges[slice + 1] - x, 1), height);
 			});

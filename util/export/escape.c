@@ -1,4 +1,4 @@
-#include "base/escape.h"
+#include "export/escape.h"
 
 #include "base/cursor.h"
 #include "base/text.h"
