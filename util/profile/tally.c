@@ -35,6 +35,24 @@ static void add_branches(struct tally *tally, struct frames *frames, const struc
 	}
 }
 
+/* Without stacks a frame mostly has one row, which is nearer to hand than the table's index. */
+ALWAYS_INLINE struct row *row_for(struct tally *tally, struct row wanted)
+{
+	if (wanted.key.stack != NO_STACK)
+		return table_get(&tally->rows, wanted.key);
+	vec_grow_zeroed(&tally->row_of_frame, wanted.key.frame + 1);
+
+	u32 *last = &tally->row_of_frame.at[wanted.key.frame];
+	struct row *row = *last ? &tally->rows.at[*last - 1] : NULL;
+
+	if (!row || row->key.circumstance != wanted.key.circumstance ||
+	    row->key.other_frame != wanted.key.other_frame) {
+		row = table_get(&tally->rows, wanted.key);
+		*last = table_id(&tally->rows, row) + 1;
+	}
+	return row;
+}
+
 void tally_add(struct tally *tally, struct replay *replay, const struct replay_item *item)
 {
 	const struct sample *sample = &item->sample;
@@ -73,7 +91,7 @@ void tally_add(struct tally *tally, struct replay *replay, const struct replay_i
 		stack = stack_table_intern(&tally->stacks, &tally->chain, sample->tid);
 	}
 
-	struct row *row = table_get(&tally->rows, {id, frame, data, stack});
+	struct row *row = row_for(tally, (struct row){{id, frame, data, stack}});
 
 	weight_add(&row->weight, weight);
 	if (unlikely(tally->options.keeps_moments))
@@ -149,5 +167,6 @@ void tally_release(struct tally *tally)
 	vec_release(&tally->totals);
 	vec_release(&tally->moments);
 	vec_release(&tally->chain);
+	vec_release(&tally->row_of_frame);
 	*tally = (struct tally){tally->options};
 }

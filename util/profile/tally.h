@@ -77,6 +77,7 @@ struct tally {
 	struct stack_table stacks;  /* of frames */
 	VEC(struct weight) totals;  /* by event; these include samples that the filter's names left out */
 	VEC(struct moment) moments; /* every sample, if they are kept */
+	u32_vec row_of_frame;	    /* the last, plus one */
 	u32_vec chain;
 };
 

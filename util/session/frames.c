@@ -3,7 +3,7 @@
 #include "base/workers.h"
 #include "symbol/kernel-symbols.h"
 
-enum { CACHE_BITS = 15 };
+enum { FIRST_CACHE_BITS = 15, MOST_CACHE_BITS = 19 };
 
 /* Direct-mapped, so that memory stays level however many processes come and go. */
 struct cached_frame {
@@ -15,7 +15,9 @@ struct cached_frame {
 
 void frames_init(struct frames *frames, struct session *session)
 {
-	*frames = (struct frames){.session = session, .cache = memory_zeroed(BIT(CACHE_BITS), sizeof(*frames->cache))};
+	*frames = (struct frames){.session = session,
+				  .cache = memory_zeroed(BIT(FIRST_CACHE_BITS), sizeof(*frames->cache)),
+				  .cache_bits = FIRST_CACHE_BITS};
 	chains_init(&frames->chains, session->recording);
 }
 
@@ -32,7 +34,7 @@ void frames_forget_hits(struct frames *frames)
 	vec_each (dso, &frames->session->dsos.all)
 		(*dso)->hit = false;
 	frames->forgettings++;
-	memset(frames->cache, 0, BIT(CACHE_BITS) * sizeof(*frames->cache));
+	memset(frames->cache, 0, BIT(frames->cache_bits) * sizeof(*frames->cache));
 }
 
 void frames_prepare(struct frames *frames, unsigned details)
@@ -117,7 +119,18 @@ static u32 context_of(const struct frames *frames, const struct thread *thread, 
 
 ALWAYS_INLINE struct cached_frame *cache_entry(const struct frames *frames, u32 context, u64 address)
 {
-	return &frames->cache[(address + ((u64)context << 20)) * 0x9e3779b97f4a7c15 >> (64 - CACHE_BITS)];
+	return &frames->cache[(address + ((u64)context << 20)) * 0x9e3779b97f4a7c15 >> (64 - frames->cache_bits)];
+}
+
+/* Misses are what a larger cache would save, so it grows when they have cost about as much as refilling it. */
+static struct cached_frame *missed_entry(struct frames *frames, u32 context, u64 address)
+{
+	if (unlikely(++frames->misses >> frames->cache_bits >= 8) && frames->cache_bits < MOST_CACHE_BITS) {
+		free(frames->cache);
+		frames->cache_bits += 2;
+		frames->cache = memory_zeroed(BIT(frames->cache_bits), sizeof(*frames->cache));
+	}
+	return cache_entry(frames, context, address);
 }
 
 static const struct map *hit_map(struct frames *frames, const struct thread *thread, u16 cpumode, u64 address)
@@ -158,9 +171,11 @@ u32 frames_at(struct frames *frames, const struct thread *thread, u16 cpumode, u
 	u32 context = context_of(frames, thread, cpumode);
 	struct cached_frame *entry = cache_entry(frames, context, address);
 
-	if (unlikely(entry->address != address || entry->context != context))
+	if (unlikely(entry->address != address || entry->context != context)) {
+		entry = missed_entry(frames, context, address);
 		*entry = (struct cached_frame){
 			address, context, look_up(frames, thread, cpumode, address, FRAME_EXACT) & INT32_MAX, false};
+	}
 	return entry->frame;
 }
 

@@ -57,6 +57,8 @@ struct frames {
 	struct session *session;
 	TABLE(struct frame) table;
 	struct cached_frame *cache;
+	int cache_bits;
+	u64 misses;
 	struct chains chains;
 	struct preloader preloader;
 	void (*on_first_hit)(void *context, const struct first_hit *hit);
