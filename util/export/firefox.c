@@ -124,7 +124,7 @@ void firefox_write(struct buffer *out, const struct exported *exported)
 	AUTO_ARENA arena = {0};
 
 	encode_locations(exported->flame, &arena, &locations);
-	timeline_build(&timeline, exported);
+	timeline_build(&timeline, exported, 0);
 	buffer_add_format(&json,
 			  "{\"meta\":{\"version\":24,\"interval\":%.6f,\"startTime\":%" PRIu64
 			  ",\"shutdownTime\":null,\"processType\":0,"

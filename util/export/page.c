@@ -3,7 +3,6 @@
 
 #include "base/compress.h"
 #include "base/file.h"
-#include "base/sort.h"
 #include "export/escape.h"
 #include "export/page-source.h"
 #include "export/timeline.h"
@@ -55,41 +54,19 @@ static void add_weight(struct buffer *json, u64 slice, u32 node, u64 period)
 	json_add_number(json, period);
 }
 
-/* Uses up the strip's times. */
-static void add_strip(struct buffer *json, struct strip *strip, u64 slice_length)
-{
-	u64 period = 0;
-
-	open_thread(json, strip->name, strip->key.pid, strip->key.tid);
-	vec_each (tick, &strip->ticks)
-		tick->time = tick->time / slice_length << 32 | tick->node;
-	vec_sort_by_key(&strip->ticks);
-	vec_each (tick, &strip->ticks) {
-		period += tick->period;
-		if (tick == vec_last(&strip->ticks) || tick[1].time != tick->time) {
-			add_weight(json, tick->time >> 32, tick->node, period);
-			period = 0;
-		}
-	}
-	json_close(json, "]},");
-}
-
 static void add_timeline(struct buffer *json, const struct exported *exported)
 {
 	AUTO(timeline_release) struct timeline timeline;
-	size_t ticks = 0;
 
-	timeline_build(&timeline, exported);
-	vec_each (strip, &timeline.strips)
-		ticks += strip->ticks.count;
-
-	/* With too few samples in each, the slices would only show when the timer fired. */
-	u64 slices = MAX(MIN(ticks / 4, SLICES), 1), slice_length = timeline.length / slices + 1;
-
+	timeline_build(&timeline, exported, SLICES);
 	buffer_add_format(json, "\"samples\":%zu,\"slices\":%" PRIu64 ",\"sliceLength\":%" PRIu64 ",\"threads\":[",
-			  timeline.samples, slices, slice_length);
-	vec_each (strip, &timeline.strips)
-		add_strip(json, strip, slice_length);
+			  timeline.samples, timeline.slices, timeline.slice_length);
+	vec_each (strip, &timeline.strips) {
+		open_thread(json, strip->name, strip->key.pid, strip->key.tid);
+		vec_each (tick, &strip->ticks)
+			add_weight(json, tick->time, tick->node, tick->period);
+		json_close(json, "]},");
+	}
 	json_close(json, "],");
 }
 

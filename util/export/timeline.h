@@ -4,7 +4,7 @@
 #include "export/formats.h"
 
 struct tick {
-	u64 time; /* since the first sample */
+	u64 time; /* since the first sample; or if there are slices, which one */
 	u64 period;
 	u32 node; /* of the flame */
 };
@@ -20,10 +20,10 @@ struct strip {
 struct timeline {
 	TABLE(struct strip) strips;
 	size_t samples;
-	u64 length; /* nanoseconds from the first sample to the last */
-	u64 grain;  /* with waits, the longest tick: a longer wait is spread over several. Else 0. */
+	u64 slices, slice_length; /* or 0 */
+	u64 grain;		  /* with waits, the longest tick: a longer wait is spread over several. Else 0. */
 };
 
-/* The profile must have kept its moments. */
-void timeline_build(struct timeline *timeline, const struct exported *exported);
+/* The profile must have kept its moments. With `most_slices`, a strip has one tick for each slice and node. */
+void timeline_build(struct timeline *timeline, const struct exported *exported, u64 most_slices);
 void timeline_release(struct timeline *timeline);

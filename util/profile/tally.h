@@ -55,7 +55,7 @@ struct row {
 	struct weight weight;
 };
 
-struct moment {
+struct __attribute__((packed, aligned(4))) moment {
 	u64 time, period;
 	u32 row;
 };

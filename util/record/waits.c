@@ -298,6 +298,8 @@ void waits_check(struct waits *waits, u64 settled, u64 long_wait)
 {
 	int looks_left = MOST_LOOKS_AT_A_TIME;
 
+	/* Records come in order, so all are taken up to the last one too. */
+	settled = MAX(settled, waits->transcriber->session->time);
 	if (!is_within_span(waits, settled))
 		return;
 	vec_each (waiter, &waits->threads) {
