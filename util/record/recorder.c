@@ -131,6 +131,9 @@ static int write_what_exists(struct recorder *recorder)
 
 	/* Even a user-only hardware event lands in the kernel now and then. */
 	scribe_check_kernel(&recorder->scribe, sampler_now(&recorder->sampler));
+	/* With an empty cache this reads the kernel's symbols, which is better done while the workload runs. */
+	if (recorder->keeper && samples_kernel(&recorder->sampled))
+		keeper_store(recorder->keeper, recorder->scribe.session.dsos.kernel);
 	if (!sampling->no_bpf && samples_kernel(&recorder->sampled))
 		bpf_program_records(&sink);
 	if (sampler_starts_at_exec(&recorder->sampler))
