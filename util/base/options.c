@@ -150,10 +150,23 @@ static char *spelling(const struct option *option, bool negated)
 			  string_format("no-%s", option->name);
 }
 
+static int unknown_option(const struct parser *parser, const char *name)
+{
+	for (const struct option *option = parser->line->options; option->help; option++) {
+		for (int negated = 0; option->name && negated < 2; negated++) {
+			AUTO_FREE char *full = spelling(option, negated);
+
+			if (edit_distance(full, name) <= 1 + strlen(name) / 8)
+				return error("perf %s has no option --%s; did you mean --%s?", parser->command, name,
+					     full);
+		}
+	}
+	return error("perf %s has no option --%s", parser->command, name);
+}
+
 static int parse_long(struct parser *parser, const char *word)
 {
 	AUTO_FREE char *name = string_copy(word);
-	AUTO_FREE char *nearest = NULL;
 	AUTO_BUFFER candidates = {0};
 	const char *equals = strchr(word, '='), *attached = equals ? equals + 1 : NULL;
 	const struct option *found = NULL;
@@ -169,8 +182,6 @@ static int parse_long(struct parser *parser, const char *word)
 
 			if (string_equal(full, name))
 				return apply(parser, option, attached, negated);
-			if (!nearest && edit_distance(full, name) <= 1 + strlen(name) / 8)
-				nearest = string_format("; did you mean --%s?", full);
 			/* A negation must be meant: "--n" is short for no "--no-" form. */
 			if (!starts_with(full, name) || (negated && starts_with(full, "no-") && strlen(name) <= 3))
 				continue;
@@ -180,7 +191,7 @@ static int parse_long(struct parser *parser, const char *word)
 		}
 	}
 	if (!found)
-		return error("perf %s has no option --%s%s", parser->command, name, nearest ? nearest : "");
+		return unknown_option(parser, name);
 	if (matches > 1)
 		return error("option --%s is ambiguous: it could be %s", name, buffer_string(&candidates));
 	return apply(parser, found, attached, found_negated);
