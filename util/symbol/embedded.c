@@ -48,7 +48,9 @@ void embedded_write_names(struct buffer *out, const struct embedded_name *names,
 	u64 address = 0, bias = 0;
 
 	buffer_add_varint(out, count);
-	for (const struct embedded_name *name = names; name < names + count; name++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct embedded_name *name = &names[i];
+
 		buffer_add_varint(out, name->address - address);
 		buffer_add_varint(out, name->size);
 		buffer_add_signed_varint(out, name->address - name->offset - bias);
