@@ -36,6 +36,8 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 
 all: $(PERF)
 
+include tests/fuzz/rules.mk
+
 $(BUILD)/packages-checked: scripts/packages
 	@CC='$(CC)' scripts/packages check build
 	@mkdir -p $(@D) && touch $@

@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#ifndef LARGEST_ARENA_CHUNK
+#define LARGEST_ARENA_CHUNK (256 * KIB)
+#endif
+
 struct arena_chunk {
 	struct arena_chunk *next;
 	char bytes[];
@@ -61,7 +65,7 @@ void *arena_alloc(struct arena *arena, size_t size)
 {
 	size = ALIGN_UP(size, 8);
 	if (size > arena->left || !arena->at) {
-		arena->chunk_size = MIN(arena->chunk_size * 2 + 256, 256 * KIB);
+		arena->chunk_size = MIN(arena->chunk_size * 2 + 256, LARGEST_ARENA_CHUNK);
 		arena->left = MAX(arena->chunk_size, size);
 
 		struct arena_chunk *chunk = memory_new(sizeof(*chunk) + arena->left);
