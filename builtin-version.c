@@ -1,6 +1,6 @@
 #include "builtin.h"
 
-#include "event/host-features.h"
+#include "base/version.h"
 #include "ui/output.h"
 
 int cmd_version(char **argv)

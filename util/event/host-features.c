@@ -1,6 +1,7 @@
 #include "event/host-features.h"
 
 #include "base/file.h"
+#include "base/version.h"
 
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
