@@ -1,5 +1,6 @@
 #include "builtin.h"
 
+#include "base/completion.h"
 #include "base/text.h"
 
 #include <fcntl.h>
@@ -87,6 +88,54 @@ static int run_external(char **argv)
 	return EXIT_FAILURE;
 }
 
+static const char *const global_options[][2] = {
+	{"--buildid-dir", "keep the cache of sampled files in this folder"},
+	{"--help", "list the commands"},
+	{"--no-pager", "do not page the output"},
+	{"--version", "show the version"},
+};
+
+static _Noreturn void offer_global_words(bool options, bool described)
+{
+	size_t count = options ? ARRAY_SIZE(global_options) : ARRAY_SIZE(commands) - 1;
+
+	if (described)
+		completion_start_words();
+	for (size_t i = 0; i < count; i++) {
+		const char *word = options ? global_options[i][0] : commands[i].name;
+
+		if (described)
+			completion_offer(word, options ? global_options[i][1] : commands[i].summary);
+		else
+			printf("%s%c", word, i + 1 < count ? ' ' : '\n');
+	}
+	exit_after_printing();
+}
+
+/* `argv` is --complete and the words typed so far. Answers, or returns the words that make a command answer. */
+static char **complete(char **argv)
+{
+	char *question = argv[0], **word = argv + 1;
+
+	for (; word[1] && **word == '-'; word++) {
+		if (string_equal(*word, "--buildid-dir") && !(++word)[1]) {
+			completion_print_value("folder", *word, 0);
+			exit_after_printing();
+		}
+	}
+	if (!word[1])
+		offer_global_words(**word == '-', true);
+	if (string_equal(*word, "help") && *word[1] != '-')
+		offer_global_words(false, true);
+	if (!command_named(*word)) {
+		completion_print_value("file", "", 0);
+		exit_after_printing();
+	}
+	word[-1] = word[0];
+	word[0] = question;
+	return word - 1;
+}
+
 /* Options before the command reach it, and any external one, through the environment. Returns the command's words. */
 static char **take_global_options(char **argv)
 {
@@ -102,6 +151,10 @@ static char **take_global_options(char **argv)
 			*argv-- = help;
 		} else if (string_equal(*argv, "--version") || string_equal(*argv, "-v")) {
 			*argv-- = version;
+		} else if (string_equal(*argv, "--list-cmds") || string_equal(*argv, "--list-opts")) {
+			offer_global_words(string_equal(*argv, "--list-opts"), false);
+		} else if (string_equal(*argv, "--complete") && argv[1]) {
+			return complete(argv);
 		} else {
 			error("perf has no option %s%s; see 'perf help'", *argv,
 			      string_equal(*argv, "--buildid-dir") ? " without a folder" : "");

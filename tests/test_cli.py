@@ -2,6 +2,7 @@
 
 import os
 import pty
+import random
 import re
 import select
 import signal
@@ -14,7 +15,7 @@ import perfdata as data
 from harness import PERF, ROOT, TIMEOUT
 from perfdata import NAMES
 
-COMMANDS = ["record", "report", "script", "evlist", "buildid-list", "help", "version"]
+COMMANDS = sorted(page.stem[len("perf-"):] for page in ROOT.glob("Documentation/perf-*.md"))
 USAGE = 129
 REPORT = ("report", "--stdio", *NAMES)
 RED = "\033[31m"
@@ -59,7 +60,12 @@ class Terminal:
 @pytest.mark.parametrize("arguments", [[], ["help"], ["--help"], ["-h"]])
 def test_overview_lists_every_command(box, arguments):
     overview = box.perf(*arguments).stdout
-    assert set(COMMANDS) <= set(re.findall(r"^   (\S+) +[A-Z]", overview, re.MULTILINE))
+    assert sorted(re.findall(r"^   (\S+) +[A-Z]", overview, re.MULTILINE)) == COMMANDS
+
+
+def test_the_manual_of_help_links_to_every_other_command():
+    linked = re.findall(r"\(perf-([a-z-]+)\.md\)", (ROOT / "Documentation/perf-help.md").read_text())
+    assert {"help", *linked} == set(COMMANDS)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -68,6 +74,46 @@ def test_each_command_has_a_usage_and_a_manual(box, command):
     manual = box.perf("help", command).stdout
     assert command in manual
     assert manual == (ROOT / "Documentation" / f"perf-{command}.md").read_text()
+
+
+def options_of(box, command):
+    offers = box.perf("--complete", command, "-").stdout.splitlines()[1:]
+    return {offer.split("\t")[0] for offer in offers}
+
+
+def options_named_in(text):
+    return {option for code in re.findall(r"`([^`]*)`", text)
+            for option in re.findall(r"(?:^|(?<= ))(--[a-z][\w-]*|-[^\s-])(?![\w-])", code)}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_manual_and_option_table_are_in_step(box, command):
+    manual = box.perf("help", command).stdout
+    options = options_of(box, command)
+    assert options - options_named_in(manual) == set(), "these are not in the manual"
+
+    # Prose may speak of other programs' options. The first cell of a table's row may not.
+    described = options_named_in(" ".join(re.findall(r"^\| (`-.*?) \|", manual, re.MULTILINE)))
+    negated = {f"--{name[5:]}" if name.startswith("--no-") else f"--no-{name[2:]}" for name in options}
+    assert described - options - negated == set(), "these are only in the manual"
+
+
+def test_lists_for_upstreams_completion_script(box):
+    assert sorted(box.perf("--list-cmds").stdout.split()) == COMMANDS
+    assert "--no-pager" in box.perf("--list-opts").stdout.split()
+    assert set(box.perf("record", "--list-opts").stdout.split()) == {
+        option for option in options_of(box, "record") if option.startswith("--")}
+
+
+@pytest.mark.parametrize("command", [*COMMANDS, "nonsense", "--buildid-dir", "--no-pager"])
+def test_completion_answers_any_words_and_does_nothing_else(box, command):
+    chance = random.Random(command)
+    words = ["", "-", "--", "--=", "--x=", "-o", "-z", "-gz3", "--call-graph", "--output=a,b", "-e", "true", "-h"]
+    for _ in range(8):
+        answer = box.perf("--complete", command, *chance.choices(words, k=chance.randrange(5)))
+        assert re.match(r"(words|events|files|folders|pids|users|command) \d+\n", answer.stdout)
+        assert answer.stderr == ""
+    assert os.listdir(box.folder) == ["home"]
 
 
 @pytest.mark.parametrize("argument", ["version", "--version", "-v"])

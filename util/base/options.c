@@ -1,5 +1,6 @@
 #include "base/options.h"
 
+#include "base/completion.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -79,6 +80,13 @@ int option_accept(const struct option *option, UNUSED const char *argument, bool
 	return negated ? option_error(option, "cannot be turned around") : 0;
 }
 
+_Noreturn void exit_after_printing(void)
+{
+	if (fflush(stdout) && errno != EPIPE)
+		die("cannot write to standard output: %s", strerror(errno));
+	exit(EXIT_SUCCESS);
+}
+
 static _Noreturn void print_help(const struct command_line *line)
 {
 	static const char *const shapes[][2] = {{"", ""}, {" <", ">"}, {"[=<", ">]"}, {" [<", ">]"}};
@@ -101,9 +109,23 @@ static _Noreturn void print_help(const struct command_line *line)
 		printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
 	}
 	putchar('\n');
-	if (fflush(stdout) && errno != EPIPE)
-		die("cannot write to standard output: %s", strerror(errno));
-	exit(EXIT_SUCCESS);
+	exit_after_printing();
+}
+
+/* Exits if the words are a shell's question rather than a command line. */
+static void answer_shell(const struct command_line *line, char *const *words)
+{
+	if (words[0] && words[1] && string_equal(words[0], "--complete")) {
+		completion_print(line, words + 1);
+		exit_after_printing();
+	}
+	if (words[0] && string_equal(words[0], "--list-opts")) {
+		for (const struct option *option = line->options; option->help; option++)
+			if (option->name)
+				printf("--%s ", option->name);
+		putchar('\n');
+		exit_after_printing();
+	}
 }
 
 /* `attached` is the argument that came in the same word as the option. */
@@ -203,6 +225,7 @@ int options_parse(const struct command_line *line, char **argv)
 	bool options_over = false;
 	int operands = 0, status = 0;
 
+	answer_shell(line, parser.next);
 	while (*parser.next && !status) {
 		char *word = *parser.next++;
 

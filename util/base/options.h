@@ -68,10 +68,13 @@ struct command_line {
 };
 
 /*
- * Moves the operands to the front of argv, ends them with NULL and returns their count. Exits after -h or a
- * mistake. Long options may be abbreviated, and negated by adding or dropping "no-".
+ * Moves the operands to the front of argv, ends them with NULL and returns their count. Exits after -h, a
+ * mistake or a shell's question. Long options may be abbreviated, and negated by adding or dropping "no-".
  */
 int options_parse(const struct command_line *line, char **argv);
+
+/* Ends a run that only printed help, with an error if that could not be written. */
+_Noreturn void exit_after_printing(void);
 
 /* For setters: "option --name <problem>". Returns -1. */
 int option_error(const struct option *option, const char *format, ...) PRINTF(2, 3);
