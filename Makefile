@@ -5,6 +5,8 @@
 # make sanitize   runs the tests on a build with ASan and UBSan
 # make lint       checks layout, warnings and scripts; `make format` fixes the layout
 # make bench      compares speed with upstream perf (UPSTREAM='/path/perf /other/perf', CASES='name ...')
+# make install    installs perf, its manual and its completion (PREFIX, DESTDIR); `make deb` makes a package
+# Documentation/building.md has the rest.
 
 BUILD ?= build
 PERF ?= perf
@@ -16,8 +18,11 @@ JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings -Wno-missing-field-initializers
+# A cross gcc knows its sysroot; clang has only the one that it is given.
+SYSROOT := $(patsubst --sysroot=%,%,$(firstword $(filter --sysroot=%,$(CC) $(CPPFLAGS) $(CFLAGS)) \
+	$(shell $(CC) -print-sysroot 2>/dev/null)))
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DNCURSES_WIDECHAR -D_FILE_OFFSET_BITS=64 -Iutil -pthread \
-	-isystem /usr/include/traceevent -isystem /usr/include/tracefs
+	-isystem $(SYSROOT)/usr/include/traceevent -isystem $(SYSROOT)/usr/include/tracefs
 # The libraries of binutils change their sonames with every release, so they are linked in. libsframe came with 2.40.
 BINUTILS = -l:libopcodes.a -l:libbfd.a $(filter /%,$(shell $(CC) -print-file-name=libsframe.a)) -l:libiberty.a
 LIBRARIES = -ldw -lelf $(BINUTILS) -lzstd -llzma -ldeflate -lz -lxxhash -lmd -ltracefs -ltraceevent -lncursesw -ltinfo -lm
@@ -39,7 +44,7 @@ all: $(PERF)
 include tests/fuzz/rules.mk
 
 $(BUILD)/packages-checked: scripts/packages
-	@CC='$(CC)' scripts/packages check build
+	@CC='$(CC) $(CPPFLAGS) $(CFLAGS)' scripts/packages check build
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/%.o: %.c Makefile | $(BUILD)/packages-checked
@@ -83,7 +88,7 @@ lint:
 	@scripts/packages install build test lint
 	@clang-format --dry-run -Werror $(ALL_CODE) $(GUEST_CODE)
 	scripts/check-layers
-	shellcheck .ci/run $(shell grep -l '^#!/bin/.*sh' scripts/*) tests/guest/init
+	shellcheck .ci/run $(shell grep -l '^#!/bin/.*sh' scripts/* packaging/*) packaging/completion.bash tests/guest/init
 	NODE_PATH=/usr/share/nodejs /usr/bin/eslint -f unix util/export/web
 	/usr/bin/flake8 --max-line-length 120 tests bench
 	/usr/bin/mypy --strict --cache-dir $(BUILD)/mypy bench
@@ -103,6 +108,8 @@ bench:
 	@scripts/packages install build bench
 	@$(MAKE) --no-print-directory $(JOBS) $(PERF)
 	@$(PYTHON) -B bench/run.py --perf $(PERF) --work $(BUILD)/bench $(addprefix --upstream ,$(UPSTREAM)) $(CASES)
+
+include packaging/rules.mk
 
 clean:
 	rm -rf $(BUILD) $(PERF)
