@@ -1,9 +1,8 @@
 #include "builtin.h"
 
+#include "base/guarded.h"
 #include "ui/list-text.h"
 #include "ui/output.h"
-
-#include <stdio.h>
 
 int cmd_list(char **argv)
 {
@@ -31,8 +30,12 @@ int cmd_list(char **argv)
 
 	if (catalogue_fill(&catalogue, &query))
 		return EXIT_FAILURE;
-	if (path && !freopen(path, "w", stdout))
-		return exit_status_of(error_errno("cannot write '%s'", path));
+
+	AUTO_CLOSE int file = path ? open_for_writing(path, O_CREAT | O_TRUNC) : -1;
+
+	if (path && (file < 0 || dup2(file, STDOUT_FILENO) < 0))
+		return exit_status_of(
+			error("cannot write '%s': %s; choose another place with -o", path, open_failure(errno)));
 
 	AUTO_OUTPUT output = {.unpaged = style.names_only};
 

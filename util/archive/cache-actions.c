@@ -1,7 +1,7 @@
 #include "archive/cache-actions.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "session/replay.h"
 #include "symbol/cache.h"
@@ -23,7 +23,7 @@ static void purge_entry(void *context, const struct cache_key *key)
 	verbose("Removing %s %s", build_id_text(&key->id).hex, key->path);
 	purging->count++;
 	if (cache_remove(key) && errno != ENOENT)
-		purging->status = error_errno("cannot remove %s from %s", key->path, key->root);
+		purging->status = error("cannot remove %s from %s: %s", key->path, key->root, open_failure(errno));
 }
 
 static int store(const struct cache_key *key, const char *item, const char *path)
@@ -31,7 +31,9 @@ static int store(const struct cache_key *key, const char *item, const char *path
 	AUTO_CLOSE int fd = open_regular(path);
 
 	verbose("Adding %s %s", build_id_text(&key->id).hex, path);
-	return fd < 0 || cache_store_copy(key, item, fd) ? error_errno("cannot copy %s into %s", path, key->root) : 0;
+	return fd < 0 || cache_store_copy(key, item, fd) ?
+		       error("cannot copy %s into %s: %s", path, key->root, open_failure(errno)) :
+		       0;
 }
 
 /* Its debug file goes with it, found as a report would find it. */
@@ -63,7 +65,7 @@ static int add_file(const struct cache_key *key, const struct elf_file *file, bo
 static char *absolute_path(const char *name)
 {
 	char *real = realpath(name, NULL);
-	AUTO_FREE char *folder = string_format("%.*s.", (int)(path_basename(name) - name), name);
+	AUTO_FREE char *folder = path_folder(name);
 	AUTO_FREE char *real_folder = real ? NULL : realpath(folder, NULL);
 
 	return real_folder ? path_simplify(string_format("%s/%s", real_folder, path_basename(name))) : real;

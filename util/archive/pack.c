@@ -103,10 +103,9 @@ static void add_jit_files(struct packer *packer, struct dso *dso)
 {
 	for (enum jit_format format = 0; format < JIT_FORMATS; format++) {
 		AUTO_CLOSE int fd = jit_file_open(dso, format);
-		AUTO_FREE char *path = string_format("/proc/self/fd/%d", fd);
 		AUTO_BUFFER text = {0};
 
-		if (fd >= 0 && buffer_add_file(&text, path) == 0) {
+		if (buffer_add_rest(&text, fd) == 0) {
 			struct cache_key key = jit_file_cache_key(dso, format);
 
 			add_item(packer, &key, "jit", (struct contents){text.at, text.size});

@@ -2,7 +2,7 @@
 
 #include "archive/tar.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "data/destination.h"
 #include "symbol/cache.h"
@@ -18,6 +18,7 @@ struct unpacker {
 	char *root;
 	struct stat archive_status;
 	size_t stored;
+	bool has_recording;
 	int status;
 };
 
@@ -59,8 +60,18 @@ static void unpack_top_file(struct unpacker *unpacker, struct archive *archive, 
 			unpack_from(unpacker, fd, false);
 		return;
 	}
-	if (stat(path, &status) == 0 && status.st_dev == unpacker->archive_status.st_dev &&
-	    status.st_ino == unpacker->archive_status.st_ino) {
+
+	bool exists = stat(path, &status) == 0;
+
+	/* A second of the same name would push the user's own file out of NAME.old. */
+	if (unpacker->has_recording) {
+		unpacker->status =
+			error("%s in %s was left out, as an archive holds one recording", name, unpacker->name);
+	} else if (exists && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)) {
+		unpacker->status = error("%s is a device or a pipe; remove it, or unpack %s in another folder", path,
+					 unpacker->name);
+	} else if (exists && status.st_dev == unpacker->archive_status.st_dev &&
+		   status.st_ino == unpacker->archive_status.st_ino) {
 		unpacker->status =
 			error("%s in %s would replace the archive; unpack it in another folder", name, unpacker->name);
 	} else if (destination_open(&destination, path) || !destination.temporary ||
@@ -71,6 +82,7 @@ static void unpack_top_file(struct unpacker *unpacker, struct archive *archive, 
 		unpacker->status = error("%s in %s is not a recording, and was left out", name, unpacker->name);
 	} else {
 		unpacker->status |= destination_publish(&destination);
+		unpacker->has_recording = true;
 		notice("the recording is %s", path + strlen("./"));
 	}
 }
@@ -134,7 +146,7 @@ static void unpack_object(struct unpacker *unpacker, struct archive *archive, st
 
 	/* A list of names cannot be checked, so it does not replace one that is here. */
 	if ((!string_equal(item, "kallsyms") || access(existing, F_OK)) && cache_link(&key, item, fd))
-		unpacker->status = error_errno("cannot store %s in %s", name, unpacker->root);
+		unpacker->status = error("cannot store %s in %s: %s", name, unpacker->root, open_failure(errno));
 	else
 		unpacker->stored++;
 }

@@ -37,9 +37,8 @@ bool read_exactly(int fd, void *bytes, size_t size, u64 offset)
 	return pread(fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-int buffer_add_file(struct buffer *buffer, const char *path)
+int buffer_add_rest(struct buffer *buffer, int fd)
 {
-	AUTO_CLOSE int fd = open_regular(path);
 	struct stat status;
 	ssize_t got;
 
@@ -54,6 +53,13 @@ int buffer_add_file(struct buffer *buffer, const char *path)
 	} while (got > 0);
 	buffer_string(buffer);
 	return (int)got;
+}
+
+int buffer_add_file(struct buffer *buffer, const char *path)
+{
+	AUTO_CLOSE int fd = open_regular(path);
+
+	return buffer_add_rest(buffer, fd);
 }
 
 char *read_line(const char *path_format, ...)
@@ -99,23 +105,16 @@ int list_numbered(const char *folder, const char *prefix, int_vec *numbers)
 	return 0;
 }
 
-int make_parent_folders(const char *path)
-{
-	AUTO_FREE char *copy = string_copy(path);
-
-	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
-		*slash = '\0';
-		if (mkdir(copy, 0700) && errno != EEXIST)
-			return -1;
-	}
-	return 0;
-}
-
 const char *path_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
 	return slash ? slash + 1 : path;
+}
+
+char *path_folder(const char *path)
+{
+	return string_format("%.*s.", (int)(path_basename(path) - path), path);
 }
 
 char *path_simplify(char *path)

@@ -14,6 +14,8 @@ int write_all(int fd, const void *bytes, size_t size);
 bool read_exactly(int fd, void *bytes, size_t size, u64 offset);
 /* Appends a regular file, followed by an uncounted NUL. */
 int buffer_add_file(struct buffer *buffer, const char *path);
+/* The same for one that is open. Fails if `fd` is -1. */
+int buffer_add_rest(struct buffer *buffer, int fd);
 
 /* The first line of a small file such as a sysctl, for the caller to free; or NULL. */
 char *read_line(const char *path_format, ...) PRINTF(1, 2);
@@ -21,10 +23,10 @@ s64 read_number(const char *path, s64 fallback);
 
 /* The numbers in a folder's entries that are `prefix` and a number, ascending. */
 int list_numbered(const char *folder, const char *prefix, int_vec *numbers);
-/* Creates the folders above `path`, readable by the owner alone. */
-int make_parent_folders(const char *path);
 
 const char *path_basename(const char *path);
+/* The rest of it, with "." for the basename. The caller frees it. */
+char *path_folder(const char *path);
 /* Drops "." and what ".." undoes, in place and without looking at the disk. Returns `path`. */
 char *path_simplify(char *path);
 /* Whether a ".." could lead out of the folder that the path is put under. */

@@ -1,11 +1,12 @@
 #include "data/destination.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 
 static bool is_recording_folder(const char *path)
 {
@@ -23,9 +24,44 @@ static int open_in_place(struct destination *destination, const struct stat *sta
 
 	if (S_ISFIFO(status->st_mode) || S_ISSOCK(status->st_mode))
 		return error("%s is a pipe, and only '-o -' writes a stream: use '-o - > %s'", path, path);
-	destination->fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+	destination->fd = open_for_writing(path, O_TRUNC);
 	if (destination->fd < 0 || lseek(destination->fd, 0, SEEK_SET) < 0)
-		return error_errno("cannot write a recording to %s", path);
+		return error("cannot write to %s: %s; choose another place with -o", path, open_failure(errno));
+	return 0;
+}
+
+/* Each writer holds a lock on its file. */
+static bool is_being_written(const char *path)
+{
+	AUTO_CLOSE int fd = open_stored(path);
+
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+}
+
+static int create(struct destination *destination)
+{
+	AUTO_FREE char *above = path_folder(destination->path);
+	const char *name = path_basename(destination->path);
+	int folder = *name ? open_folder(above) : (errno = EISDIR, -1);
+
+	if (folder < 0)
+		return -1;
+	destination->folder = folder;
+	destination->place = string_format("/proc/self/fd/%d/%s", folder, name);
+
+	char *temporary = string_format("/proc/self/fd/%d/perf-XXXXXX", folder);
+
+	/* A file with no name cannot be left behind, however we die; but not every file system has those. */
+	destination->fd = openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	destination->nameless = destination->fd >= 0;
+	if (destination->fd < 0 && errno == EOPNOTSUPP)
+		destination->fd = mkostemp(temporary, O_CLOEXEC);
+	if (destination->fd < 0) {
+		free(temporary);
+		return -1;
+	}
+	destination->temporary = temporary;
+	flock(destination->fd, LOCK_EX | LOCK_NB);
 	return 0;
 }
 
@@ -51,22 +87,10 @@ int destination_open(struct destination *destination, const char *path)
 		if (descriptor || (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)))
 			return open_in_place(destination, &status);
 	}
-
-	AUTO_FREE char *folder = string_format("%.*s.", (int)(path_basename(path) - path), path);
-	char *temporary = string_format("%sperf-XXXXXX", folder);
-
-	/* A file with no name cannot be left behind, however we die; but not every file system has those. */
-	destination->fd =
-		*path_basename(path) ? open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600) : (errno = EISDIR, -1);
-	destination->nameless = destination->fd >= 0;
-	if (destination->fd < 0 && errno == EOPNOTSUPP)
-		destination->fd = mkostemp(temporary, O_CLOEXEC);
-	if (destination->fd < 0) {
-		error("cannot create '%s': %s; choose another place with -o", path, strerror(errno));
-		free(temporary);
-		return -1;
-	}
-	destination->temporary = temporary;
+	if (is_being_written(path))
+		return error("another perf is still writing %s; wait for it, or choose another name with -o", path);
+	if (create(destination))
+		return error("cannot create '%s': %s; choose another place with -o", path, open_failure(errno));
 	return 0;
 }
 
@@ -86,9 +110,11 @@ static int keep_as_old(const char *path)
 	AUTO_FREE char *old = string_format("%s.old", path);
 	struct stat status;
 
+	if (lstat(path, &status))
+		return -1;
 	/* An empty file is not worth the older recording. */
-	if (lstat(path, &status) || (S_ISREG(status.st_mode) && !status.st_size))
-		return 0;
+	if (S_ISREG(status.st_mode) && !status.st_size)
+		return unlink(path);
 	if (is_recording_folder(old))
 		remove_recording_folder(old);
 	if (S_ISDIR(status.st_mode))
@@ -106,6 +132,21 @@ static int give_name(const struct destination *destination)
 		       linkat(AT_FDCWD, source, AT_FDCWD, destination->temporary, AT_SYMLINK_FOLLOW);
 }
 
+/* Another perf may be taking the same name at this moment. */
+static int take_place(const char *temporary, const char *place)
+{
+	while (renameat2(AT_FDCWD, temporary, AT_FDCWD, place, RENAME_NOREPLACE)) {
+		bool unsupported = errno == EINVAL;
+
+		if ((!unsupported && errno != EEXIST) || is_being_written(place) ||
+		    (keep_as_old(place) && errno != ENOENT))
+			return -1;
+		if (unsupported)
+			return rename(temporary, place);
+	}
+	return 0;
+}
+
 int destination_publish(struct destination *destination)
 {
 	char *temporary = destination->temporary;
@@ -116,9 +157,11 @@ int destination_publish(struct destination *destination)
 	if (destination->nameless && give_name(destination))
 		status =
 			error("cannot create %s: %s; choose another place with -o", destination->path, strerror(errno));
-	else if (keep_as_old(destination->path) || rename(temporary, destination->path))
-		status = error("cannot replace %s: %s; the recording is being written to %s", destination->path,
-			       strerror(errno), temporary);
+	else if (take_place(temporary, destination->place))
+		status = error("cannot replace %s: %s; the recording is being written to %s in that folder",
+			       destination->path,
+			       errno == EWOULDBLOCK ? "another perf is still writing it" : strerror(errno),
+			       path_basename(temporary));
 	destination->temporary = NULL;
 	free(temporary);
 	return status;
@@ -134,6 +177,9 @@ void destination_close(struct destination *destination)
 {
 	if (destination->temporary && !destination->nameless)
 		unlink(destination->temporary);
+	if (destination->place)
+		close(destination->folder);
+	free(destination->place);
 	free(destination->temporary);
 	cleanup_close(&destination->fd);
 	*destination = (struct destination){.fd = -1, .path = destination->path};

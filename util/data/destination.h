@@ -7,11 +7,16 @@ struct destination {
 	int fd;
 	bool stream;	  /* standard output */
 	const char *path; /* as the user gave it */
-	bool nameless;	  /* it does not have even that name yet */
-	char *temporary;  /* the file's name until it is published */
+	int folder;
+	char *place;	 /* the same by way of `folder`, which no link can change; NULL if it is written in place */
+	bool nameless;	 /* it does not have even that name yet */
+	char *temporary; /* the file's name until it is published */
 };
 
-/* "-" is standard output. The file has mode 0600. From now on a limit on file size shows as a failed write. */
+/*
+ * "-" is standard output. The file has mode 0600. A name that another perf is still writing is refused. From now on a
+ * limit on file size shows as a failed write.
+ */
 int destination_open(struct destination *destination, const char *path);
 /* Gives the file its name, and keeps what had that name as NAME.old. */
 int destination_publish(struct destination *destination);

@@ -1,7 +1,7 @@
 #include "data/reader.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "data/features.h"
 #include "data/private.h"
@@ -87,7 +87,7 @@ static bool apply_event_update(struct reader *reader, const struct record *recor
 	}
 	if (private && !private_record_is_known(private))
 		note_skipped(&reader->unknown, record->file_offset);
-	if (private_payload(record->header, PRIVATE_TRACING_DATA) && !reader->past_preamble)
+	if (private && private_payload(record->header, PRIVATE_TRACING_DATA) && !reader->past_preamble)
 		buffer_add(&reader->tracing_data, private->payload, private->size);
 	reader->expects_end |= private_payload(record->header, PRIVATE_START) != NULL;
 	reader->saw_end |= private_payload(record->header, PRIVATE_END) != NULL;
@@ -280,13 +280,13 @@ static void add_part(struct reader *reader, int fd, const char *name, u64 offset
 
 static int add_folder_parts(struct reader *reader, const char *first_path)
 {
-	AUTO_FREE char *folder = string_format("%.*s.", (int)(path_basename(first_path) - first_path), first_path);
+	AUTO_FREE char *folder = path_folder(first_path);
 	AUTO_VEC int_vec numbers = {0};
 
 	list_numbered(folder, "data.", &numbers);
 	for (int i = 0; i <= (numbers.count ? *vec_last(&numbers) : 0); i++) {
 		AUTO_FREE char *path = string_format("%s.%d", first_path, i);
-		int fd = open_regular(path);
+		int fd = open_stored(path);
 
 		if (fd < 0)
 			return error("cannot open %s, a part of the recording: %s; copy the whole folder", path,
@@ -334,17 +334,25 @@ static void read_closing_records(struct reader *reader)
 
 static int open_file(const char *path, bool force)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	/* A pipe from the user's shell has no name, and under sudo is not root's. */
+	AUTO_FREE char *name = realpath(path, NULL);
 	struct stat status;
 
-	if (fd < 0 && errno == ENOENT)
-		return error("cannot open %s: there is no such file; run 'perf record' first, or name one with -i",
-			     path);
-	if (fd < 0 || fstat(fd, &status))
-		return error_errno("cannot open %s", path);
-	if (!force && S_ISREG(status.st_mode) && status.st_uid && status.st_uid != geteuid())
+	if (stat(path, &status))
+		return errno == ENOENT ? error("cannot open %s: there is no such file; run 'perf record' first, or "
+					       "name one with -i",
+					       path) :
+					 error_errno("cannot open %s", path);
+	if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+		return error("%s is a device, not a perf recording; name a file with -i", path);
+	if (!force && (name || S_ISREG(status.st_mode)) && status.st_uid && status.st_uid != geteuid())
 		return error("%s belongs to another user; use -f to read it anyway", path);
-	return take_fd(&fd);
+
+	int fd = S_ISFIFO(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : open_stored(path);
+
+	if (fd < 0 && errno == EINVAL)
+		return error("%s is not a perf recording; make one with 'perf record'", path);
+	return fd < 0 ? error_errno("cannot open %s", path) : fd;
 }
 
 static int open_parts(struct reader *reader, const struct input_options *options)

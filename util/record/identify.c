@@ -1,6 +1,6 @@
 #include "record/identify.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "base/workers.h"
 #include "data/private.h"
@@ -84,7 +84,7 @@ static const struct known_file *get_hold(struct identifier *identifier, const st
 
 	for (int attempt = 0;; attempt++) {
 		AUTO_FREE char *route = route_to_file(sighting, attempt);
-		AUTO_CLOSE int fd = route ? open_regular(route) : -1;
+		AUTO_CLOSE int fd = route ? open_stored(route) : -1;
 
 		if (!route)
 			return NULL;
@@ -109,7 +109,7 @@ static const struct known_file *get_hold(struct identifier *identifier, const st
 static struct elf_file *read_vdso(const struct mapping *mapping)
 {
 	AUTO_FREE char *path = string_format("/proc/%d/mem", mapping->tid);
-	AUTO_CLOSE int fd = open_regular(path);
+	AUTO_CLOSE int fd = open_stored(path);
 	void *bytes = memory_new(MIN(mapping->size, LARGEST_VDSO));
 
 	if (mapping->size <= LARGEST_VDSO && read_exactly(fd, bytes, mapping->size, mapping->start))

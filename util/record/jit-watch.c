@@ -1,6 +1,6 @@
 #include "record/jit-watch.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "base/workers.h"
 #include "symbol/jit-code.h"
@@ -83,7 +83,7 @@ static void open_dump(struct jit_process *process, const struct mapping *mapping
 	const char *routes[] = {inside, mapping->path};
 
 	for (size_t i = 0; i < ARRAY_SIZE(routes) && process->dump < 0; i++) {
-		AUTO_CLOSE int fd = open_regular(routes[i]);
+		AUTO_CLOSE int fd = open_stored(routes[i]);
 
 		if (fd >= 0 && is_mapped_inode(fd, &mapping->identity))
 			process->dump = take_fd(&fd);

@@ -1,7 +1,7 @@
 #include "record/keeper.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "base/workers.h"
@@ -158,7 +158,7 @@ static void run_job(struct keeper *keeper, struct held *held, bool wanted)
 	/* A file that was overwritten meanwhile is explained when its names are missed. */
 	if (status && wanted && errno != ESTALE && !keeper->complained) {
 		warning("cannot keep a copy of %s in %s: %s; its names are lost if it changes (-N turns the cache off)",
-			held->file.path, keeper->root, strerror(errno));
+			held->file.path, keeper->root, open_failure(errno));
 		keeper->complained = true;
 	}
 }

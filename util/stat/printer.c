@@ -1,7 +1,7 @@
 #include "stat/printer.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "event/refusal.h"
 #include "stat/count-text.h"
@@ -27,10 +27,10 @@ static int open_file(struct printer *printer)
 	time_t now = time(NULL);
 	char date[32];
 
-	printer->fd =
-		open(options->output, O_WRONLY | O_CREAT | O_CLOEXEC | (options->append ? O_APPEND : O_TRUNC), 0666);
+	printer->fd = open_for_writing(options->output, O_CREAT | (options->append ? O_APPEND : O_TRUNC));
 	if (printer->fd < 0)
-		return error("cannot write to %s: %s; choose another place with -o", options->output, strerror(errno));
+		return error("cannot write to %s: %s; choose another place with -o", options->output,
+			     open_failure(errno));
 	if (!options->json)
 		buffer_add_format(&text, "# started on %s\n", ctime_r(&now, date));
 	return print(printer, &text);

@@ -1,6 +1,6 @@
 #include "symbol/cache.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 
 #include <glob.h>
@@ -46,35 +46,46 @@ char *cache_item_path(const struct cache_key *key, const char *item)
 
 int cache_scratch_file(const char *root)
 {
-	AUTO_FREE char *inside = string_format("%s/", root);
+	AUTO_CLOSE int folder = make_folder(root);
 
-	return make_parent_folders(inside) ? -1 : open(root, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	return folder < 0 ? -1 : openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 }
 
-/* Makes the entry's folder and the link to it, unless the id has an entry already. */
-static int make_entry(const struct cache_key *key)
+/* Opens the entry's folder. Unless the id has an entry already, that and the link to it are made. */
+static int open_entry(const struct cache_key *key)
 {
 	AUTO_FREE char *link = link_path(key);
-	AUTO_FREE char *relative = cache_entry_name(key);
-	AUTO_FREE char *folder = string_format("%s/%s/", key->root, relative);
-	AUTO_FREE char *target = string_format("../../%s", relative);
-	struct stat status;
+	int existing = open_folder(link);
 
-	if (stat(link, &status) == 0 && S_ISDIR(status.st_mode))
-		return 0;
+	if (existing >= 0)
+		return existing;
+
+	AUTO_FREE char *relative = cache_entry_name(key);
+
 	if (path_climbs(relative) || starts_with(relative, ".build-id") || starts_with(relative, ".content-id")) {
 		errno = EINVAL;
 		return -1;
 	}
-	if (make_parent_folders(folder) || make_parent_folders(link))
+
+	AUTO_FREE char *entry_path = string_format("%s/%s", key->root, relative);
+	AUTO_FREE char *links_path = path_folder(link);
+	AUTO_FREE char *target = string_format("../../%s", relative);
+	AUTO_CLOSE int entry = make_folder(entry_path);
+	AUTO_CLOSE int links = entry < 0 ? -1 : make_folder(links_path);
+	const char *name = path_basename(link);
+
+	if (links < 0)
 		return -1;
-	if (symlink(target, link) == 0 || (errno == EEXIST && stat(link, &status) == 0 && S_ISDIR(status.st_mode)))
-		return 0;
+	if (symlinkat(target, links, name) == 0)
+		return take_fd(&entry);
+	existing = open_folder(link);
+	if (existing >= 0)
+		return existing;
 
-	/* The link leads nowhere. It is replaced in one step, so that another run never finds none. */
-	AUTO_FREE char *temporary = string_format("%s.%ld", link, syscall(SYS_gettid));
+	/* The link leads nowhere that we would go. It is replaced in one step, so that another run never finds none. */
+	AUTO_FREE char *temporary = string_format("%s.%ld", name, syscall(SYS_gettid));
 
-	return symlink(target, temporary) ? -1 : rename(temporary, link);
+	return symlinkat(target, links, temporary) || renameat(links, temporary, links, name) ? -1 : take_fd(&entry);
 }
 
 /* Stores may go on side by side, but not while an entry's folder is being removed. Closing it unlocks. */
@@ -88,18 +99,18 @@ static int lock_cache(const char *root, int kind)
 
 int cache_link(const struct cache_key *key, const char *item, int fd)
 {
-	AUTO_FREE char *path = cache_item_path(key, item);
-	AUTO_FREE char *temporary = string_format("%s.%ld", path, syscall(SYS_gettid));
+	AUTO_FREE char *temporary = string_format("%s.%ld", item, syscall(SYS_gettid));
 	AUTO_FREE char *source = string_format("/proc/self/fd/%d", fd);
 	AUTO_CLOSE UNUSED int lock = lock_cache(key->root, LOCK_SH);
+	AUTO_CLOSE int entry = open_entry(key);
 
-	if (make_entry(key) || linkat(AT_FDCWD, source, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW))
+	if (entry < 0 || linkat(AT_FDCWD, source, entry, temporary, AT_SYMLINK_FOLLOW))
 		return -1;
 
-	int status = rename(temporary, path);
+	int status = renameat(entry, temporary, entry, item);
 
 	/* A rename onto another link to the same file leaves both names. */
-	unlink(temporary);
+	unlinkat(entry, temporary, 0);
 	return status;
 }
 
@@ -132,21 +143,28 @@ int cache_store_copy(const struct cache_key *key, const char *item, int fd)
 	return copy < 0 ? -1 : cache_link(key, item, copy);
 }
 
+static int remove_name(const char *path, int flags)
+{
+	AUTO_FREE char *above = path_folder(path);
+	AUTO_CLOSE int folder = open_folder(above);
+
+	return folder < 0 ? -1 : unlinkat(folder, path_basename(path), flags);
+}
+
 int cache_remove(const struct cache_key *key)
 {
 	static const char *const items[] = {"elf", "debug", "vdso", "kallsyms", "probes", "jit"};
 	AUTO_CLOSE UNUSED int lock = lock_cache(key->root, LOCK_EX);
 	AUTO_FREE char *link = link_path(key);
-	AUTO_FREE char *folder = realpath(link, NULL);
+	AUTO_CLOSE int entry = open_folder(link);
+	AUTO_FREE char *opened = string_format("/proc/self/fd/%d", entry);
+	AUTO_FREE char *folder = realpath(opened, NULL);
 
-	for (size_t i = 0; i < ARRAY_SIZE(items); i++) {
-		AUTO_FREE char *path = cache_item_path(key, items[i]);
-
-		unlink(path);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++)
+		unlinkat(entry, items[i], 0);
 	if (folder)
-		rmdir(folder);
-	return unlink(link);
+		remove_name(folder, AT_REMOVEDIR);
+	return remove_name(link, 0);
 }
 
 static void visit_link(const char *root, const char *link, bool hashed,

@@ -1,7 +1,7 @@
 #include "symbol/elf-file.h"
 
 #include "base/compress.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 
 #include <elfutils/libdwelf.h>
@@ -113,7 +113,7 @@ static struct elf_file *from_compressed(int fd, const char *path)
 
 static struct elf_file *open_path(const char *path, bool may_be_compressed)
 {
-	AUTO_CLOSE int fd = open_regular(path);
+	AUTO_CLOSE int fd = open_stored(path);
 	struct elf_file *file = fd < 0 ? NULL : elf_file_from_fd(fd, path);
 
 	return !file && errno == ENOEXEC && may_be_compressed ? from_compressed(fd, path) : file;

@@ -1,6 +1,6 @@
 #include "symbol/units.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "symbol/details.h"
 #include "symbol/entries.h"
 
@@ -57,7 +57,7 @@ bool lines_unit_entries(const struct lines *lines, struct unit *unit, Dwarf_Die 
 		return true;
 
 	AUTO_FREE char *path = name[0] == '/' || !folder ? string_copy(name) : string_format("%s/%s", folder, name);
-	AUTO_CLOSE int fd = open_regular(path); /* libdw would open a FIFO too */
+	AUTO_CLOSE int fd = open_stored(path); /* libdw would open a FIFO too */
 
 	if (fd >= 0 && dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) == 0 && root->addr)
 		return true;

@@ -1,6 +1,6 @@
 #include "symbol/jit-code.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "symbol/cache.h"
 #include "symbol/dsos.h"
@@ -203,10 +203,10 @@ int jit_file_open(struct dso *dso, enum jit_format format)
 	struct cache_key key = jit_file_cache_key(dso, format);
 	AUTO_FREE char *cached = key.root ? cache_item_path(&key, "jit") : NULL;
 	AUTO_FREE char *path = string_format("%s%s", symfs ? symfs : "", recorded);
-	AUTO_CLOSE int fd = cached ? open_regular(cached) : -1;
+	AUTO_CLOSE int fd = cached ? open_stored(cached) : -1;
 
 	if (fd >= 0)
 		return take_fd(&fd);
-	fd = open_regular(path);
+	fd = open_stored(path);
 	return fd >= 0 && is_this_runs(dso, format, fd) ? take_fd(&fd) : -1;
 }

@@ -1,7 +1,7 @@
 #include "symbol/locate.h"
 
 #include "base/error.h"
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 #include "symbol/cache.h"
 #include "symbol/dsos.h"
@@ -119,7 +119,7 @@ static void try_open_image(struct search *search, int opened, const char *path)
 static void try_image(struct search *search, char *path)
 {
 	if (!has_symtab(search->found) && !search->dso->identity.escaped)
-		try_open_image(search, open_regular(path), path);
+		try_open_image(search, open_stored(path), path);
 	free(path);
 }
 

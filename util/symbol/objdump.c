@@ -1,6 +1,6 @@
 #include "symbol/disassembler.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -39,7 +39,7 @@ static int run(const struct code *code, const struct disassembler_options *optio
 	       struct buffer *output)
 {
 	AUTO_CLOSE int in =
-		code->file && code->file->mapped ? open_regular(code->file->path) : memfd_create("code", MFD_CLOEXEC);
+		code->file && code->file->mapped ? open_stored(code->file->path) : memfd_create("code", MFD_CLOEXEC);
 	AUTO_CLOSE int out = memfd_create("disassembly", MFD_CLOEXEC);
 	const char *arguments[] = {
 		options->objdump,

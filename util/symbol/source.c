@@ -1,6 +1,6 @@
 #include "symbol/source.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/sort.h"
 #include "base/text.h"
 #include "symbol/dsos.h"
@@ -81,12 +81,12 @@ u64 source_build_time(struct dso *dso, const struct source_file *file)
 static void try_source(struct sources *sources, struct source_text *text, char *owned_path, u64 built)
 {
 	AUTO_FREE char *path = owned_path;
+	AUTO_CLOSE int fd = path && text->state != SOURCE_SOUND ? open_stored(path) : -1;
 	AUTO_BUFFER contents = {0};
 	struct stat status;
 
-	/* Files in /proc claim to be empty, and some of them never end. */
-	if (text->state == SOURCE_SOUND || !path || stat(path, &status) || !status.st_size ||
-	    (u64)status.st_size > MAX_SOURCE_SIZE || buffer_add_file(&contents, path))
+	if (fd < 0 || fstat(fd, &status) || !status.st_size || (u64)status.st_size > MAX_SOURCE_SIZE ||
+	    buffer_add_rest(&contents, fd))
 		return;
 
 	enum source_state state = text->file->checksums ?
