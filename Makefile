@@ -114,4 +114,5 @@ include packaging/rules.mk
 clean:
 	rm -rf $(BUILD) $(PERF)
 
+include tests/guest/arm64.mk
 -include $(wildcard $(BUILD)/*.d $(BUILD)/*/*/*.d)

@@ -10,7 +10,7 @@ import pytest
 
 from answers import HOT_MOD
 from harness import need
-from machine import HERE, QEMU, GuestBox, Image, Kernel, Machine, output
+from machine import HERE, GuestBox, Image, Kernel, Machine, output
 
 STOCK_MODULES = ("algif_hash", "sha512_generic")
 
@@ -21,7 +21,7 @@ def kernel():
         pytest.skip("no kernel for the guest: run 'make test-guest'")
     if platform.machine() != "x86_64":
         pytest.skip("the guest runs the host's programs, and is x86-64")
-    need(QEMU, "busybox", "make", "gcc", "objcopy", "xz", "zstd")
+    need(Kernel.QEMU, "busybox", "make", "gcc", "objcopy", "xz", "zstd")
     return Kernel(Path(os.environ["GUEST_KERNEL"]))
 
 

@@ -15,7 +15,6 @@ import pytest
 from harness import PERF, SANITIZER_STATUS, TIMEOUT, Box
 
 HERE = Path(__file__).resolve().parent
-QEMU = "qemu-system-x86_64"
 
 
 def output(*command, **options):
@@ -25,10 +24,15 @@ def output(*command, **options):
 
 
 class Kernel:
-    """What scripts/fetch-guest-kernel unpacked."""
+    """What scripts/fetch-guest-kernel unpacked. Its guest runs the host's programs."""
+
+    QEMU = "qemu-system-x86_64"
+    BOARD = ("-cpu", "qemu64,+rdrand")
+    CONSOLE = "ttyS0"
 
     def __init__(self, root):
         self.root = root
+        self.perf, self.busybox = PERF, shutil.which("busybox")
         self.modules, = (root / "lib/modules").iterdir()
         self.release = self.modules.name
         self.image = root / f"boot/vmlinuz-{self.release}"
@@ -43,6 +47,35 @@ class Kernel:
         """The file of a stock module, then those that it needs."""
         return self._needs.get(name, [])
 
+    def libraries(self, program):
+        """The files that a program needs, by their paths in the guest."""
+        listing = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+        return {library: library for library in re.findall(r"(/\S+) \(0x", listing)}
+
+
+class Arm64Kernel(Kernel):
+    """What scripts/fetch-guest-kernel --arm64 unpacked, and a perf that was built against it."""
+
+    QEMU = "qemu-system-aarch64"
+    BOARD = ("-M", "virt", "-cpu", "cortex-a72")
+    CONSOLE = "ttyAMA0"
+
+    def __init__(self, root, perf):
+        super().__init__(root)
+        self.perf, self.busybox = perf, root / "bin/busybox"
+        self.gcc, self.objdump = root / "cross/gcc", root / "cross/objdump"
+
+    def library(self, name):
+        return next(path for folder in ("lib", "lib/aarch64-linux-gnu", "usr/lib/aarch64-linux-gnu")
+                    for path in (self.root / folder).glob(name))
+
+    def libraries(self, program):
+        found = {}
+        for file in map(self.library, re.findall(r"Shared library: \[(.*)\]", output("readelf", "-d", program))):
+            found["/" / file.relative_to(self.root)] = file
+            found.update(self.libraries(file))
+        return found
+
 
 class Image:
     """The guest's files, which it holds in memory."""
@@ -54,8 +87,8 @@ class Image:
         (folder / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nuser:x:1000:1000::/:/bin/sh\n")
         (folder / "etc/group").write_text("root:x:0:\nuser:x:1000:\n")
         self.add(HERE / "init", "/init")
-        self.add_program(shutil.which("busybox"), "/bin/busybox")
-        self.add_program(PERF, PERF)
+        self.add_program(kernel.busybox, "/bin/busybox")
+        self.add_program(kernel.perf, PERF)
         self.add(kernel.modules / "modules.dep", f"/lib/modules/{kernel.release}/modules.dep")
         self.add_modules("virtio_pci", "virtio_console")
 
@@ -66,9 +99,8 @@ class Image:
 
     def add_program(self, source, path):
         self.add(source, path)
-        libraries = subprocess.run(["ldd", source], capture_output=True, text=True).stdout
-        for library in re.findall(r"(/\S+) \(0x", libraries):
-            self.add(library, library)
+        for library, file in self.kernel.libraries(source).items():
+            self.add(file, library)
 
     def add_modules(self, *names):
         for name in names:
@@ -89,12 +121,13 @@ class Machine:
         self.console = folder / "console.log"
         self.console.touch()
         image.pack(folder / "initrd")
+        kernel = image.kernel
         self.qemu = subprocess.Popen(
-            [QEMU, "-accel", "tcg", "-icount", "shift=2", "-cpu", "qemu64,+rdrand", "-m", "1G", "-nic", "none",
+            [kernel.QEMU, *kernel.BOARD, "-accel", "tcg", "-icount", "shift=2", "-m", "1G", "-nic", "none",
              "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{self.console}",
              "-chardev", "stdio,id=host,signal=off", "-device", "virtio-serial",
-             "-device", "virtserialport,chardev=host", "-kernel", image.kernel.image, "-initrd", folder / "initrd",
-             "-append", "console=ttyS0 quiet panic=-1 cryptomgr.notests"],
+             "-device", "virtserialport,chardev=host", "-kernel", kernel.image, "-initrd", folder / "initrd",
+             "-append", f"console={kernel.CONSOLE} quiet panic=-1 cryptomgr.notests"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._answer("booting")
         # These are large, and pytest keeps the folders of its last few runs.
