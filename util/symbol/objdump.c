@@ -8,12 +8,13 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-/* For code that has no file: the least that objdump takes. */
+/* For code that has no file: the least that objdump takes, and a symbol, without which it marks no address. */
 static int write_as_elf(int fd, const struct code *code)
 {
-	const struct {
+	const struct least_elf {
 		Elf64_Ehdr header;
-		Elf64_Shdr sections[3];
+		Elf64_Shdr sections[4];
+		Elf64_Sym symbols[2];
 		char names[32];
 	} start = {
 		{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -23,12 +24,15 @@ static int write_as_elf(int fd, const struct code *code)
 		 .e_shoff = sizeof(Elf64_Ehdr),
 		 .e_ehsize = sizeof(Elf64_Ehdr),
 		 .e_shentsize = sizeof(Elf64_Shdr),
-		 .e_shnum = 3,
+		 .e_shnum = 4,
 		 .e_shstrndx = 2},
 		{{0},
 		 {1, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, code->shown_start, sizeof(start), code->bytes.size},
-		 {sizeof("\0.text"), SHT_STRTAB, 0, 0, sizeof(start) - sizeof(start.names), sizeof(start.names)}},
-		"\0.text\0.shstrtab",
+		 {sizeof("\0.text"), SHT_STRTAB, 0, 0, offsetof(struct least_elf, names), sizeof(start.names)},
+		 {sizeof("\0.text\0.strtab"), SHT_SYMTAB, 0, 0, offsetof(struct least_elf, symbols),
+		  sizeof(start.symbols), .sh_link = 2, .sh_info = 1, .sh_entsize = sizeof(Elf64_Sym)}},
+		{{0}, {sizeof("\0"), ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, 1, code->shown_start, code->bytes.size}},
+		"\0.text\0.strtab\0.symtab",
 	};
 
 	return write_all(fd, &start, sizeof(start)) || write_all(fd, code->bytes.at, code->bytes.size);
