@@ -84,6 +84,14 @@ static struct rule simplify(Dwarf_Frame *frame, const struct processor *processo
 	    !find_saved(frame, return_column, &rule.return_offset) ||
 	    !find_saved(frame, processor->fp, &rule.fp_offset))
 		return general;
+	/*
+	 * No function saves its return address in its caller's frame. Up to glibc 2.36 at least, the rules of arm64's
+	 * _dl_runtime_resolve leave out the part of the frame that the PLT pushes, which ends with that address.
+	 */
+	if (rule.return_offset > 0 && !rule.fp_offset && processor->link != processor->pc) {
+		rule.frame_offset = (s32)((u32)rule.frame_offset + (u32)rule.return_offset + processor->word_size);
+		rule.return_offset = (int16_t)-processor->word_size;
+	}
 	return rule;
 }
 
