@@ -117,6 +117,20 @@ def test_stacks_are_whole_without_frame_pointers(guest, command, tail):
     assert {stack[stack.index("main"):] for stack in stacks} == {tail}
 
 
+def test_stacks_are_whole_while_a_call_is_bound(guest):
+    guest.perf("record", "-g", "-e", "cycles:u", "-c", 10000, "-m", "64M", "waiter", "nap:1", "thread:1", "child:1")
+    binding = [stack for stack in user_stacks(guest) if "main" in stack and stack[-1].startswith("ld-linux")]
+    assert binding and {stack[0] for stack in binding} == {"_start"}
+
+
+@pytest.mark.parametrize("options", [[], ["--no-unwind"]])
+def test_frame_pointers_do_not_skip_the_caller_of_a_leaf(guest, options):
+    record(guest, "--call-graph", "fp", *options, "stacks-fp", "through_stub")
+    for leaf in ("labs", "labs@plt"):
+        assert {stack[-3:] for stack in stacks_in(guest, leaf)} == {("main", "through_stub", leaf)}
+    assert Counter(stack[-2] for stack in user_stacks(guest) if stack[-1:] == ("through_stub",)).keys() == {"main"}
+
+
 def test_a_threads_stack_ends_in_libc(guest):
     record(guest, "-g", "stacks", "thread")
     stack, = stacks_in(guest, "leaf")
@@ -182,7 +196,7 @@ def test_system_calls_keep_their_arm64_names_on_the_host(guest, box):
 
 def test_uprobes_fetch_registers_stack_and_memory(guest):
     probes = ("scale count factor", "scale%return $retval:s32", "many h i", "by_value pair.first after",
-              "visit item->name:string grid=item->grid[1][2]", "sdt_shop:sold")
+              "visit item->name:string next=item->next->id", "sdt_shop:sold")
     guest.perf("probe", "-x", "/bin/probed", *(f"--add={probe}" for probe in probes))
     guest.shell("$PERF record -e 'probe_probed:*,sdt_shop:*' probed; $PERF probe -d '*'")
     hits = parse_hits(guest.perf("script", "-F", "event,trace").stdout)
@@ -192,7 +206,7 @@ def test_uprobes_fetch_registers_stack_and_memory(guest):
         "scale__return": [{"arg1": 3 * n} for n in range(5)],
         "many": [{"h": 8, "i": n} for n in range(5)],
         "by_value": [{"first": n, "after": 30} for n in range(5)],
-        "visit": [{"name": "first", "grid": 6}] * 5}
+        "visit": [{"name": "first", "next": -2}] * 5}
 
 
 def test_a_kprobe_fetches_an_argument(guest):
@@ -208,6 +222,14 @@ def test_off_cpu_time_has_its_stack(guest):
                if sample.frames[0].symbol == "[blocked]" and "nap" in (frame.symbol for frame in sample.frames)]
     assert 300e6 <= sum(sample.period for sample in napping) < 450e6
     assert {sample.frames[-1].symbol for sample in napping} == {"_start"}
+    assert all(len(set(sample.frames)) == len(sample.frames) for sample in napping)
+
+
+@pytest.mark.parametrize("call_graph", ["dwarf", "fp"])
+def test_a_tracepoints_place_is_not_its_own_caller(guest, call_graph):
+    guest.perf("record", "--call-graph", call_graph, "-e", "sched:sched_switch", "waiter", "nap:1")
+    starts = {tuple(frame.symbol for frame in sample.frames[:2]) for sample in guest.samples()}
+    assert ("__schedule", "schedule") in starts and ("__schedule", "__schedule") not in starts
 
 
 def test_a_recording_and_its_export_are_read_on_the_host(guest, box, kernel):

@@ -243,6 +243,9 @@ static void ask_for_call_chains(const struct sampling *sampling, struct perf_eve
 	} else if (sampling->call_graph == CALL_GRAPH_RECORDED_CALLS) {
 		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
 					   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+	} else if (host_processor() == &processor_arm64) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER;
+		attr->sample_regs_user = BIT(processor_arm64.link);
 	}
 }
 

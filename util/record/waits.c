@@ -178,14 +178,8 @@ enum stack_outcome waits_take_stack(struct waits *waits, const struct sample *sa
 	if (!waiter)
 		return outcome;
 	drop_stack(waiter);
-	vec_append(&waiter->chain, sample->chain, sample->chain_length);
-	if (event_copies_stacks(sample->event)) {
-		const struct process *process = session_thread_of(waits->transcriber->session, sample)->process;
-
-		outcome = unwinder_walk(&waits->transcriber->frames.chains.unwinder,
-					(struct address_space){process->maps, process->maps_version}, sample,
-					&waiter->chain);
-	}
+	outcome = chains_join(&waits->transcriber->frames.chains,
+			      session_thread_of(waits->transcriber->session, sample), sample, &waiter->chain);
 	waiter->is_whole = outcome != STACK_TOO_DEEP && outcome != STACK_HOLE;
 	if (!waiter->is_whole)
 		sleeper_keep_registers(&waiter->sleeper, &sample->user_registers);

@@ -253,7 +253,7 @@ void frames_of_chain(struct frames *frames, const struct thread *thread, const s
 	struct sample sample = *recorded;
 
 	/* The unwinder reads the files as it goes. */
-	if (event_copies_stacks(sample.event))
+	if (event_needs_unwinding(sample.event))
 		preloader_stop(&frames->preloader);
 	chains_complete(&frames->chains, thread, &sample);
 	frames_of_plain_chain(frames, thread, &sample, limit, stack);

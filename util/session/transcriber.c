@@ -10,7 +10,7 @@ void transcriber_describe_events(struct recording *written, const struct recordi
 
 		if (attr->branch_sample_type && !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
 			recording_set_feature(written, FEATURE_BRANCH_STACK, NULL, 0);
-		if (unwinds && event_copies_stacks(*event)) {
+		if (unwinds && event_needs_unwinding(*event)) {
 			attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 			attr->sample_regs_user = attr->sample_stack_user = 0;
 			attr->exclude_callchain_user = false;
@@ -106,8 +106,8 @@ enum stack_outcome transcriber_take_sample(struct transcriber *transcriber, cons
 					   const struct sample *sample)
 {
 	const struct thread *thread = session_thread_of(transcriber->session, sample);
-	bool unwinds = event_copies_stacks(sample->event) &&
-		       !event_copies_stacks(transcriber->writer->recording->events.at[sample->event->index]);
+	bool unwinds = event_needs_unwinding(sample->event) &&
+		       !event_needs_unwinding(transcriber->writer->recording->events.at[sample->event->index]);
 	struct sample completed = *sample;
 	enum stack_outcome outcome = STACK_WHOLE;
 

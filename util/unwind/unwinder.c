@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include "symbol/plt.h"
 #include "unwind/guess.h"
 
 #include <sys/utsname.h>
@@ -234,18 +235,42 @@ static bool program_is_gone(const struct walk *walk, const struct sample *sample
 	       (code ? walk->state.processor->system_call_before(code) : code_at(walk, pc)->code == CODE_UNMAPPED);
 }
 
+static const struct processor *prepare_for(struct unwinder *unwinder, const struct sample *sample)
+{
+	if (!unwinder->cache)
+		unwinder->cache = memory_zeroed(BIT(CACHE_BITS), sizeof(*unwinder->cache));
+	return unwinder->processors[sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_64];
+}
+
+u64 unwinder_leaf_caller(struct unwinder *unwinder, struct address_space space, const struct sample *sample, u64 pc)
+{
+	const struct processor *processor = prepare_for(unwinder, sample);
+	struct walk walk = {unwinder, space};
+	u64 link;
+
+	if (!processor || processor->link == processor->pc || sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return 0;
+	load_state(&walk.state, processor, sample);
+
+	const struct cached_rule *code = code_at(&walk, pc);
+	bool is_leaf = code->rule.kind == RULE_NONE ?
+			       code->code == CODE_FROM_FILE &&
+				       plt_contains(unwinder->by_dso.at[code->dso_id]->dso->image, code->link_address) :
+			       code->rule.kind == RULE_FROM_SP && !code->rule.return_offset;
+
+	return is_leaf && state_register(&walk.state, processor->link, &link) ? link & processor->address_mask : 0;
+}
+
 enum stack_outcome unwinder_walk(struct unwinder *unwinder, struct address_space space, const struct sample *sample,
 				 u64_vec *chain)
 {
-	const struct processor *processor = unwinder->processors[sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_64];
+	const struct processor *processor = prepare_for(unwinder, sample);
 	enum stack_outcome outcome = STACK_NO_RULES;
 	struct walk walk = {unwinder, space, .interrupted = true};
 	size_t start = chain->count;
 
 	if (sample->user_registers.abi == PERF_SAMPLE_REGS_ABI_NONE)
 		return STACK_WHOLE;
-	if (!unwinder->cache)
-		unwinder->cache = memory_zeroed(BIT(CACHE_BITS), sizeof(*unwinder->cache));
 	vec_reserve(chain, MAX(start, MAX_CHAIN) + 4);
 	if (processor && load_state(&walk.state, processor, sample)) {
 		if (program_is_gone(&walk, sample))

@@ -37,3 +37,9 @@ void unwinder_release(struct unwinder *unwinder);
  */
 enum stack_outcome unwinder_walk(struct unwinder *unwinder, struct address_space space, const struct sample *sample,
 				 u64_vec *chain);
+
+/*
+ * Frame pointers skip the caller of a function whose return address is still in the link register. Returns that
+ * address if the sample has the register and the function at `pc` has not saved it, and otherwise 0.
+ */
+u64 unwinder_leaf_caller(struct unwinder *unwinder, struct address_space space, const struct sample *sample, u64 pc);
