@@ -46,10 +46,11 @@ static void move_discarded_sequences(const struct lines *lines, Dwarf_Die *root)
 	struct line_table table = line_table_of(lines, root);
 	u8 address_size = lines->info.main.file->header.e_ident[EI_CLASS] == ELFCLASS64 ? sizeof(u64) : sizeof(u32);
 	const u8 set_address_0[3 + sizeof(u64)] = {0, (u8)(1 + address_size), DW_LNE_set_address};
-	u8 *end = table.program + table.program_size;
 
-	for (u8 *at = table.program;
-	     at && lines->info.code_start && (at = memmem(at, (size_t)(end - at), set_address_0, 3U + address_size));) {
+	if (!table.program || !lines->info.code_start)
+		return;
+	for (u8 *at = table.program, *end = at + table.program_size;
+	     (at = memmem(at, (size_t)(end - at), set_address_0, 3U + address_size));) {
 		at += 3 + address_size;
 		at[-1] = 0xf0;
 	}
