@@ -51,7 +51,8 @@ def run_target(name, options, scratch):
     elif options.seconds:
         save(scratch / "inputs", inputs)
         arguments = [f"-max_total_time={options.seconds}", "-timeout=25", "-close_fd_mask=2", "-print_final_stats=1",
-                     f"-max_len={max(4096, *map(len, inputs))}", kept / "corpus", scratch / "inputs"]
+                     "-len_control=0", f"-max_len={2 * max(map(len, inputs))}",
+                     kept / "corpus", scratch / "inputs"]
     else:
         chance = random.Random(name)
         inputs += [mutated(chance, chance.choice(inputs)) for _ in range(MUTATIONS)]
