@@ -120,6 +120,7 @@ def test_a_damaged_compressed_section_is_reported(box):
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_a_discarded_function_does_not_lend_its_lines(box, linker):
+    need(f"ld.{linker}")
     copy_sources(box)
     with open(box / "inlined.c", "a") as source:
         source.write("void discarded(void)\n{\n" + "".join(f"\ttotal += {i};\n" for i in range(3000)) + "}\n")

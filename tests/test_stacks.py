@@ -4,7 +4,6 @@ import os
 import platform
 import re
 import resource
-import shutil
 from collections import Counter
 
 import pytest
@@ -248,7 +247,7 @@ def test_upstream_reads_our_chains_and_their_mark(box, upstream):
 
 @pytest.mark.parametrize("recorder", ["upstream", "ours"])
 def test_raw_copies_unwind_frame_by_frame_as_upstream_does(box, upstream, recorder):
-    if upstream != shutil.which("perf", path="/usr/bin"):
+    if not box.run(upstream, "version").stdout.startswith("perf version 6.1."):
         pytest.skip("other versions print a frame's address in another way")
     options = ["--call-graph", "dwarf,32768", "-e", "cpu-clock:u", "-m", "16M", "-o", "perf.data"]
     box.run(*([upstream, "record", "--no-bpf-event"] if recorder == "upstream" else [PERF, "record", "--no-unwind"]),
