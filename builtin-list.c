@@ -25,6 +25,7 @@ int cmd_list(char **argv)
 	options_parse(&(struct command_line){usage, table, OPERANDS_ANYWHERE}, argv);
 	/* Completion reads the names while the user types. */
 	messages_set_verbosity(verbosity_from(style.names_only, false));
+	query.lenient = style.names_only;
 
 	AUTO(catalogue_release) struct catalogue catalogue = {0};
 

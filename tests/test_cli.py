@@ -100,6 +100,9 @@ def test_manual_and_option_table_are_in_step(box, command):
 
 def test_lists_for_upstreams_completion_script(box):
     assert sorted(box.perf("--list-cmds").stdout.split()) == COMMANDS
+    assert box.perf("script", "--list-cmds").stdout == ""
+    assert box.perf("list", "--raw-dump", "metric", "metricgroup").stdout.strip() == ""
+    assert box.perf("list", "--raw-dump", "sw", "sdt").stdout == box.perf("list", "--raw-dump", "sw").stdout
     assert "--no-pager" in box.perf("--list-opts").stdout.split()
     assert set(box.perf("record", "--list-opts").stdout.split()) == {
         option for option in options_of(box, "record") if option.startswith("--")}

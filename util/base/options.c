@@ -126,6 +126,9 @@ static void answer_shell(const struct command_line *line, char *const *words)
 		putchar('\n');
 		exit_after_printing();
 	}
+	/* Upstream's script asks some commands for their subcommands. */
+	if (words[0] && string_equal(words[0], "--list-cmds"))
+		exit_after_printing();
 }
 
 /* `attached` is the argument that came in the same word as the option. */

@@ -291,9 +291,14 @@ static int read_words(struct survey *survey)
 {
 	survey->kinds = *survey->query->words ? 0 : ALL_KINDS;
 	for (char **word = survey->query->words; *word; word++) {
-		if (string_equal(*word, "metric") || string_equal(*word, "metricgroup"))
+		bool metrics = string_equal(*word, "metric") || string_equal(*word, "metricgroup");
+		bool markers = string_equal(*word, "sdt");
+
+		if ((metrics || markers) && survey->query->lenient)
+			continue;
+		if (metrics)
 			return error("this perf has no metrics to list; 'perf stat -d' shows the usual ratios");
-		if (string_equal(*word, "sdt"))
+		if (markers)
 			return error("SDT markers belong to a program, not to the machine; see 'perf help probe'");
 		survey->kinds |= kinds_named(*word);
 		if (kinds_named(*word))
