@@ -112,20 +112,21 @@ def test_the_package_names_its_libraries_and_shares_no_file_with_another(box):
 
 @pytest.fixture(params=["bash", "zsh"])
 def shell(request, box):
-    """An interactive shell that finds perf, installed as `name`, and its completion as it would a package's."""
+    """An interactive shell that finds perf, installed as `name`, and loads its completion on demand."""
     started = []
 
     def start(name):
         need(request.param)
         make(box, "install", f"PREFIX={box / 'prefix'}", f"PROGRAM={name}")
-        env = {"PATH": f"{box / 'prefix/bin'}:{os.environ['PATH']}", "XDG_DATA_DIRS": box / "prefix/share"}
+        env = {"PATH": f"{box / 'prefix/bin'}:{os.environ['PATH']}",
+               "BASH_COMPLETION_USER_DIR": box / "prefix/share/bash-completion"}
         if request.param == "zsh":
             (box.home / ".zshrc").write_text(
                 f"fpath=({box / 'prefix/share/zsh/site-functions'} $fpath); autoload compinit; compinit -u -D\n"
                 "bindkey -e; PS1='ready: '\n")
             command = ["zsh", "-d"]
         elif BASH_COMPLETION.exists():
-            (box / "bashrc").write_text(f"BASH_COMPLETION_COMPAT_DIR=/none; . {BASH_COMPLETION}; PS1='ready: '\n")
+            (box / "bashrc").write_text(f". {BASH_COMPLETION}; PS1='ready: '\n")
             command = ["bash", "--rcfile", box / "bashrc"]
         else:
             pytest.skip("bash-completion is not installed")
