@@ -177,6 +177,13 @@ def test_events_that_take_turns_are_scaled(guest):
             assert float(line["counter-value"]) == pytest.approx(float(clock["counter-value"]) * 1e6 * part, rel=0.15)
 
 
+def test_refusals_do_not_blame_a_lack_of_counters(guest):
+    for command in ("record", "stat"):
+        assert "make the group smaller" in guest.perf(command, "-e", "{" + "cycles," * 7 + "cycles}", "true",
+                                                      status=1).stderr
+    assert "see 'perf list'" in guest.perf("record", "-e", "branches", "true", status=1).stderr
+
+
 def test_list_shows_what_can_be_counted(guest):
     text = guest.perf("list", "hw", "pmu").stdout
     assert re.findall(r"(\S+) +\[Hardware event\]", text) == ["cycles", "instructions"]

@@ -1,6 +1,7 @@
 #include "event/opening.h"
 
 #include "base/error.h"
+#include "data/format.h"
 #include "event/modifiers.h"
 #include "event/ring.h"
 
@@ -34,6 +35,42 @@ int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, c
 		}
 	}
 	return fd;
+}
+
+bool opens_alone(const struct event_spec *spec, struct perf_event_attr attr, struct place place)
+{
+	int cause = errno;
+
+	attr.size = ATTR_WRITTEN_SIZE;
+	attr.disabled = true;
+	place.group_fd = -1;
+
+	int fd = open_settling(spec, &attr, &place);
+
+	if (fd >= 0)
+		close(fd);
+	errno = cause;
+	return fd >= 0;
+}
+
+/* Some PMUs insist on leaving guests out, and others cannot. Only some clocks can be read in an NMI. */
+bool can_sample_cycles(clockid_t clock)
+{
+	for (int exclude = 0; exclude < 2; exclude++) {
+		struct perf_event_attr cycles = {.size = ATTR_WRITTEN_SIZE,
+						 .sample_period = INT32_MAX,
+						 .disabled = true,
+						 .exclude_kernel = true,
+						 .exclude_hv = true,
+						 .exclude_guest = exclude == 1,
+						 .use_clockid = true,
+						 .clockid = clock};
+		AUTO_CLOSE int fd = perf_event_open(&cycles, 0, -1, -1, 0);
+
+		if (fd >= 0)
+			return true;
+	}
+	return false;
 }
 
 int apply_filter(int fd, const struct event_spec *spec)

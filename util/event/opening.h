@@ -20,6 +20,10 @@ static inline pid_t place_thread(const struct place *place)
 int open_at(const struct perf_event_attr *attr, const struct place *place);
 /* An event's first open settles in `attr` whatever the user left open: precision, guests, and the kernel. */
 int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, const struct place *place);
+/* Whether an event that its group's leader refused would open without it. Keeps errno. */
+bool opens_alone(const struct event_spec *spec, struct perf_event_attr attr, struct place place);
+/* Whether the machine has a counter that can sample cycles, with times from this clock. */
+bool can_sample_cycles(clockid_t clock);
 /* Gives the kernel the event's --filter, if it has one. Says why it failed. */
 int apply_filter(int fd, const struct event_spec *spec);
 /* The name of an event that had to leave the kernel out, for the caller to free. */

@@ -2,10 +2,12 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "event/opening.h"
 #include "event/ring.h"
 
 #include <signal.h>
 #include <sys/resource.h>
+#include <time.h>
 
 /* Even root is refused a few, such as those that sampling would itself set off. */
 static bool can_count_tracepoint(const struct perf_event_attr *sampled)
@@ -81,10 +83,19 @@ static int explain_unsupported(const struct refused_event *refused)
 	if (refused->cause != ENOENT && attr->precise_ip)
 		return error("event %s cannot be sampled this precisely here; use fewer 'p' modifiers, or ':P'",
 			     refused->name);
-	return error("event %s cannot be sampled on this machine (%s)%s", refused->name, strerror(refused->cause),
+	return error("event %s cannot be sampled on this machine (%s); %s", refused->name, strerror(refused->cause),
 		     attr->type == PERF_TYPE_SOFTWARE ?
-			     "; check its modifiers and its group" :
-			     "; virtual machines often have no hardware counters: use -e cpu-clock");
+			     "check its modifiers and its group" :
+		     can_sample_cycles(CLOCK_MONOTONIC) ?
+			     "check its modifiers, and see 'perf list' for this processor's events" :
+			     "virtual machines often have no hardware counters: use -e cpu-clock");
+}
+
+int explain_crowded_group(const char *name)
+{
+	return error("event %s cannot be counted together with the rest of its group; make the group smaller, or leave "
+		     "out the braces",
+		     name);
 }
 
 int explain_refused_event(const struct refused_event *refused)

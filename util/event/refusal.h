@@ -17,4 +17,5 @@ struct refused_event {
 
 /* These print an error and return -1. */
 int explain_refused_event(const struct refused_event *refused);
+int explain_crowded_group(const char *name);
 int explain_refused_rings(size_t bytes_per_cpu, size_t cpus, bool chosen_by_user);

@@ -170,6 +170,8 @@ static int open_group_at(struct sampler *sampler, const struct event_spec *specs
 		int fd = events[i]->ids.count ? open_at(&events[i]->attr, &place) :
 						open_first(sampler, &specs[i], events[i], &place);
 
+		if (fd < 0 && i && errno == EINVAL && opens_alone(&specs[i], events[i]->attr, place))
+			return explain_crowded_group(specs[i].name);
 		if (fd < 0)
 			return may_pass_over(sampler) ?
 				       0 :
@@ -272,24 +274,10 @@ static int track_kernel_symbols_everywhere(struct sampler *sampler, struct perf_
 
 static int choose_default_event(struct event_list *list, const struct sampler *sampler)
 {
-	struct perf_event_attr cycles = {.size = ATTR_WRITTEN_SIZE,
-					 .sample_period = INT32_MAX,
-					 .disabled = true,
-					 .exclude_kernel = true,
-					 .exclude_hv = true};
-	bool counts_cycles = false;
-
 	/* Running time and waiting time only add up in one unit. */
-	if (sampler->sampling.off_cpu)
-		return event_list_parse(list, "cpu-clock");
-	/* Some PMUs insist on leaving guests out, and others cannot. Only some clocks can be read in an NMI. */
-	cycles.use_clockid = true;
-	cycles.clockid = sampler->sampling.clock;
-	for (int exclude = 0; exclude < 2 && !counts_cycles; exclude++) {
-		cycles.exclude_guest = exclude == 1;
-		counts_cycles = can_open(&cycles, 0, -1);
-	}
-	return event_list_parse(list, counts_cycles ? "cycles:P" : "cpu-clock");
+	bool cycles = !sampler->sampling.off_cpu && can_sample_cycles(sampler->sampling.clock);
+
+	return event_list_parse(list, cycles ? "cycles:P" : "cpu-clock");
 }
 
 /* An event of one kind of core has nowhere to run when -C names only the others. */

@@ -52,19 +52,6 @@ static int open_first(struct counts *counts, struct stat_event *event, const str
 	return fd;
 }
 
-static bool opens_alone(const struct stat_event *event, struct place place)
-{
-	struct perf_event_attr attr = event->spec->attr;
-
-	attr.size = event->attr.size;
-	attr.disabled = true;
-	place.group_fd = -1;
-
-	AUTO_CLOSE int fd = open_settling(event->spec, &attr, &place);
-
-	return fd >= 0;
-}
-
 /* The first event that opens becomes the place's group leader. */
 static int open_event(struct counters *counters, struct stat_event *event, struct place *place, u32 row)
 {
@@ -82,11 +69,9 @@ static int open_event(struct counters *counters, struct stat_event *event, struc
 	int fd = first ? open_first(counters->counts, event, place) : open_at(&event->attr, place);
 
 	if (fd < 0 && first && event->access != ACCESS_UNTRIED)
-		return leads || !opens_alone(event, *place) ?
+		return leads || !opens_alone(event->spec, event->spec->attr, *place) ?
 			       0 :
-			       error("event %s cannot be counted together with the rest of its group; make the group "
-				     "smaller, or leave out the braces",
-				     event->name);
+			       explain_crowded_group(event->name);
 	if (fd < 0)
 		return errno == ESRCH ? 0 : refuse(counters, event, place);
 	vec_push(&counters->open, {fd, leads, event->attr.enable_on_exec, count});
