@@ -24,7 +24,7 @@ void progress_update(struct progress *progress, const char *stage, u64 done, u64
 	double percent = percent_of(MIN(done, total), total);
 	char bar[BAR_WIDTH + 1] = {0};
 
-	memset(bar, '#', (size_t)(percent * BAR_WIDTH / 100));
+	memset(bar, '#', (size_t)(percent * (double)BAR_WIDTH / 100));
 	if (total)
 		fprintf(stderr, "\r%s [%-*s] %3.0f%%\033[K", stage, BAR_WIDTH, bar, percent);
 	else

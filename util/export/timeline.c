@@ -45,7 +45,7 @@ static u64 grain_of(const struct tally *tally)
 	double grain = 0;
 
 	vec_each (moment, &tally->moments)
-		grain += (double)moment->period / MOST_PARTS;
+		grain += (double)moment->period / (double)MOST_PARTS;
 	return (u64)MIN(MAX(grain, FINEST_GRAIN), (double)INT64_MAX);
 }
 
