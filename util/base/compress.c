@@ -7,11 +7,12 @@
 #include <zstd.h>
 
 #define STEP (256 * KIB)
+#define MAX_XZ_MEMORY (512 * MIB)
 
 static bool from_xz(struct buffer *out, const void *packed, size_t size, size_t limit)
 {
 	lzma_stream stream = {.next_in = packed, .avail_in = size};
-	lzma_ret status = lzma_stream_decoder(&stream, limit, LZMA_CONCATENATED);
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_XZ_MEMORY, LZMA_CONCATENATED);
 
 	while (status == LZMA_OK && out->size <= limit) {
 		stream.next_out = (u8 *)buffer_room(out, STEP);
@@ -20,7 +21,7 @@ static bool from_xz(struct buffer *out, const void *packed, size_t size, size_t 
 		out->size += STEP - stream.avail_out;
 	}
 	lzma_end(&stream);
-	return status == LZMA_STREAM_END;
+	return status == LZMA_STREAM_END && out->size <= limit;
 }
 
 static bool from_zstd(struct buffer *out, const void *packed, size_t size, size_t limit)
@@ -38,7 +39,7 @@ static bool from_zstd(struct buffer *out, const void *packed, size_t size, size_
 		stuck = ZSTD_isError(unfinished) || (!step.pos && in.pos == size);
 	}
 	ZSTD_freeDStream(stream);
-	return whole;
+	return whole && out->size <= limit;
 }
 
 static bool from_gzip(struct buffer *out, const u8 *packed, size_t size, size_t limit)
@@ -58,6 +59,7 @@ bool decompress_file(struct buffer *out, const void *packed, size_t size, size_t
 {
 	if (size < sizeof(u64))
 		return false;
+	limit = MIN(limit, most_expanded(size));
 	if (memcmp(packed, "\3757zXZ", 5) == 0)
 		return from_xz(out, packed, size, limit);
 	if (memcmp(packed, "\x28\xb5\x2f\xfd", 4) == 0)

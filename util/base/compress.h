@@ -3,7 +3,16 @@
 
 #include "base/buffer.h"
 
-/* Appends what a gzip, xz or zstd file holds. False if it is none of those, is damaged, or would pass `limit`. */
+/* The most that this much compressed data may expand to. zlib cannot do better, and honest data comes nowhere near. */
+static inline u64 most_expanded(u64 packed_size)
+{
+	return 16 * MIB + 1100 * packed_size;
+}
+
+/*
+ * Appends what a gzip, xz or zstd file holds. False if it is none of those, is damaged, or would pass `limit` or
+ * most_expanded().
+ */
 bool decompress_file(struct buffer *out, const void *packed, size_t size, size_t limit);
 
 /* Appends one zstd frame, with a checksum. */

@@ -425,6 +425,11 @@ static int report_part(const struct part *part)
 		return error("%s is damaged at byte %" PRIu64
 			     ": only the records before it were read; copy or record it again",
 			     part->name, stream->record_offset);
+	if (stream->state == STREAM_SWOLLEN)
+		return error(
+			"%s expands to over a thousand times its size at byte %" PRIu64
+			", which is past the limit: only the records before it were read; record it again without -z",
+			part->name, stream->record_offset);
 	if (stream->state == STREAM_CUT && stream->end != UINT64_MAX)
 		warning("%s is cut short: its last %" PRIu64
 			" bytes of records are missing, and its header's details and "

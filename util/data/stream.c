@@ -1,7 +1,11 @@
 #include "data/stream.h"
 
+#include "base/compress.h"
+
 /* Small enough to stay in the processor's cache, and well above the largest record. */
 #define BLOCK_CAPACITY (256 * KIB)
+/* Stack copies can honestly shrink to almost nothing, and are not kept; so no more of a sample counts as expansion. */
+#define COUNTED_SAMPLE_SIZE 256
 
 void stream_init(struct stream *stream, int fd, u64 offset, u64 end, struct order *order)
 {
@@ -79,12 +83,19 @@ struct record_header *stream_next(struct stream *stream)
 		*header =
 			(struct record_header){__builtin_bswap32(header->type), __builtin_bswap16(header->misc), size};
 	lane_advance(stream, lane, size);
+	if (lane == &stream->expanded && size > COUNTED_SAMPLE_SIZE && header->type == PERF_RECORD_SAMPLE)
+		stream->expanded_bytes -= size - COUNTED_SAMPLE_SIZE;
 	stream->current = lane;
 	return header;
 }
 
 static void expand_some(struct stream *stream)
 {
+	if (stream->expanded_bytes > most_expanded(stream->packed_bytes)) {
+		stream->state = STREAM_SWOLLEN;
+		return;
+	}
+
 	struct block *block = lane_block_with_room(stream, &stream->expanded);
 	ZSTD_outBuffer out = {block->bytes, block->capacity, block->size};
 
@@ -92,6 +103,7 @@ static void expand_some(struct stream *stream)
 		stream->state = STREAM_DAMAGED;
 	/* The decoder may hold output back, so only a call that gives none ends the payload. */
 	stream->expanding = out.pos > block->size || stream->packed.pos < stream->packed.size;
+	stream->expanded_bytes += out.pos - block->size;
 	block->size = out.pos;
 }
 
@@ -140,6 +152,7 @@ void stream_expand(struct stream *stream, const void *packed, size_t size)
 		return;
 	}
 	stream->packed = (ZSTD_inBuffer){packed, size, 0};
+	stream->packed_bytes += size;
 	stream->expanding = true;
 }
 

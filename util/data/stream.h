@@ -17,6 +17,7 @@ enum stream_state {
 	STREAM_ENDED,
 	STREAM_CUT,	/* the input ended inside a record, or before `end` */
 	STREAM_DAMAGED, /* a record's size or a compressed payload is impossible */
+	STREAM_SWOLLEN, /* it expands to more than most_expanded() */
 	STREAM_FAILED,	/* see `failure` */
 };
 
@@ -40,8 +41,9 @@ struct stream {
 	ZSTD_DStream *zstd;
 	ZSTD_inBuffer packed;
 	bool expanding;
-	struct buffer *payload; /* if set, gets the bytes that are skipped */
-	struct lane *current;	/* the lane of the last record */
+	u64 packed_bytes, expanded_bytes; /* so far; the latter without the bulk of large samples */
+	struct buffer *payload;		  /* if set, gets the bytes that are skipped */
+	struct lane *current;		  /* the lane of the last record */
 };
 
 /* Takes over `fd`, which is at `offset`. */

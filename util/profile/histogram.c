@@ -1,8 +1,11 @@
 #include "profile/histogram.h"
 
+#include "base/error.h"
 #include "base/text.h"
 
 enum { MAX_COLUMNS = 32 };
+/* The tree is walked by recursion. A record bounds a stack's frames, and this what inlined calls add to them. */
+enum { MOST_INLINED_CALLS = 4096 };
 
 struct builder {
 	struct histogram *histogram;
@@ -11,10 +14,11 @@ struct builder {
 	VEC(struct subject) context_subjects;
 	u32_vec place_of_site; /* plus one; 0 until it is needed */
 	VEC(struct {
-		u32 root_plus_one, call;
+		u32 root_plus_one, call, inlined;
 	}) call_of_stack;	 /* where each stack of frames went under the last root that it was seen with */
 	u32_vec parent_of_stack; /* site id plus one; 0 for none */
 	u32_vec missing;
+	bool left_out_calls;
 };
 
 static u32 intern_values(struct interner *interner, const column_vec *columns, enum column_kind kind,
@@ -79,10 +83,23 @@ static u32 call_for(struct builder *builder, u32 parent, u32 item, u32 context)
 	return id;
 }
 
-static u32 call_for_frame(struct builder *builder, u32 call, u32 frame, u32 context)
+/* `inlined` counts the inlined calls of the stack so far. */
+static u32 call_for_frame(struct builder *builder, u32 call, u32 frame, u32 context, u32 *inlined)
 {
-	each_site_of (site, &builder->profile->sites, frame)
+	bool own = true;
+
+	each_site_of (site, &builder->profile->sites, frame) {
+		if (!own && ++*inlined > MOST_INLINED_CALLS) {
+			if (!builder->left_out_calls)
+				warning("a stack has over %d inlined calls; the rest count as the functions that hold "
+					"them",
+					MOST_INLINED_CALLS);
+			builder->left_out_calls = true;
+			break;
+		}
 		call = call_for(builder, call, *site, context);
+		own = false;
+	}
 	return call;
 }
 
@@ -96,12 +113,14 @@ static u32 call_for_stack(struct builder *builder, u32 root, u32 context, u32 st
 		vec_push(&builder->missing, stack);
 
 	u32 call = stack == NO_STACK ? root : builder->call_of_stack.at[stack].call;
+	u32 inlined = stack == NO_STACK ? 0 : builder->call_of_stack.at[stack].inlined;
 
 	while (builder->missing.count) {
 		stack = builder->missing.at[--builder->missing.count];
-		call = call_for_frame(builder, call, nodes[stack].key.item, context);
+		call = call_for_frame(builder, call, nodes[stack].key.item, context, &inlined);
 		builder->call_of_stack.at[stack].root_plus_one = root + 1;
 		builder->call_of_stack.at[stack].call = call;
+		builder->call_of_stack.at[stack].inlined = inlined;
 	}
 	return call;
 }
@@ -156,7 +175,7 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 
 	u32 root = call_for(builder, NO_STACK, context * histogram->view->members + member, context);
 	u32 caller = call_for_stack(builder, root, context, profile_callers_of(profile, row));
-	u32 call = call_for_frame(builder, caller, row->key.frame, context);
+	u32 call = call_for_frame(builder, caller, row->key.frame, context, &(u32){0});
 
 	*vec_last(&histogram->call_of_row) = call;
 	weight_add(&histogram->calls.at[call].self, row->weight);

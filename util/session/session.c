@@ -179,11 +179,17 @@ static void number_object(struct session *session, const struct private_object *
 	}
 }
 
-static bool read_names(struct session *session, const struct private_record *record)
+static bool read_names(struct session *session, const struct private_record *record, u64 file_offset)
 {
+	/* They may be compressed twice over, so the limit goes by the file's own bytes. */
+	session->names_offset = MAX(session->names_offset, file_offset);
+	if (session->names_size > most_expanded(session->names_offset))
+		return false;
+
 	AUTO_BUFFER names = {0};
 	bool whole = decompress_file(&names, record->payload, record->size, MIB);
 
+	session->names_size += names.size;
 	for (struct cursor in = cursor_over(names.at, names.size); whole && in.left;) {
 		struct embedded *embedded = dsos_embedded(&session->dsos, (u32)cursor_varint(&in));
 
@@ -192,7 +198,7 @@ static bool read_names(struct session *session, const struct private_record *rec
 	return whole;
 }
 
-static bool apply_private(struct session *session, const struct record_header *header)
+static bool apply_private(struct session *session, const struct record_header *header, u64 file_offset)
 {
 	const struct private_record *record = private_record_from(header);
 	const struct private_object *object = private_payload(header, PRIVATE_OBJECT);
@@ -217,7 +223,7 @@ static bool apply_private(struct session *session, const struct record_header *h
 	if (kernel)
 		table_get(&session->kernel_build_ids, kernel->start)->id =
 			build_id_from(kernel->id.bytes, kernel->id.size);
-	return !private_payload(header, PRIVATE_NAMES) || read_names(session, record);
+	return !private_payload(header, PRIVATE_NAMES) || read_names(session, record, file_offset);
 }
 
 bool session_apply(struct session *session, const struct record *record)
@@ -248,7 +254,7 @@ bool session_apply(struct session *session, const struct record *record)
 		apply_kernel_symbol(session, (const void *)header);
 		break;
 	case RECORD_EVENT_UPDATE:
-		return apply_private(session, header);
+		return apply_private(session, header, record->file_offset);
 	default:
 		break;
 	}

@@ -17,8 +17,9 @@ struct session {
 	struct map_groups *kernel_symbols; /* these may lie within the extent that a module claims */
 	u32 kernel_version;		   /* as struct process's maps_version */
 	u32 last_version;
-	u32 jit_changes; /* counts the processes that begin to generate code, or to log it */
-	u64 time;	 /* of the last record that had one */
+	u32 jit_changes;	      /* counts the processes that begin to generate code, or to log it */
+	u64 names_size, names_offset; /* of the names records: all of them expanded, and the furthest in the file */
+	u64 time;		      /* of the last record that had one */
 	TABLE(struct {
 		struct {
 			u64 inode, generation;

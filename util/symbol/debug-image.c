@@ -7,8 +7,6 @@
 #include "symbol/relocation.h"
 
 #define MAX_EXPANDED_SIZE (16384 * MIB)
-/* zlib cannot do better, and debug information comes nowhere near. */
-#define MAX_RATIO 1100
 
 enum { PLAIN, ZLIB = ELFCOMPRESS_ZLIB, ZSTD };
 
@@ -55,7 +53,7 @@ static void add_part(struct assembly *assembly, const struct elf_file *file, con
 		part.method = ZLIB;
 		part.size = be64toh(cursor_u64(&part.packed));
 	}
-	part.failed = part.packed.overrun || part.size > MIN(MAX_EXPANDED_SIZE, MIB + MAX_RATIO * part.packed.left);
+	part.failed = part.packed.overrun || part.size > MIN(MAX_EXPANDED_SIZE, most_expanded(part.packed.left));
 	part.size = part.failed ? 0 : part.size;
 	vec_push(&assembly->parts, part);
 }

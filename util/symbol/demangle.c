@@ -5,7 +5,7 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
-/* Substitutions let a short name expand to terabytes, so the demangler is stopped here. */
+/* Substitutions let a short name expand to terabytes, so the demangler is stopped here. Any name is cut here. */
 #define MAX_DEMANGLED_SIZE (64 * KIB)
 
 struct sink {
@@ -42,6 +42,12 @@ static bool try_demangle(struct buffer *out, const char *name, int flags)
 
 void demangle(struct buffer *out, const char *linkage_name, enum name_form form)
 {
+	if (strnlen(linkage_name, MAX_DEMANGLED_SIZE + 1) > MAX_DEMANGLED_SIZE) {
+		buffer_add(out, linkage_name, MAX_DEMANGLED_SIZE);
+		buffer_add_string(out, "...");
+		return;
+	}
+
 	AUTO_FREE char *name = string_copy(linkage_name);
 	char *version = name + strlen(name);
 
