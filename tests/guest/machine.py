@@ -115,15 +115,17 @@ class Image:
 
 
 class Machine:
-    """A running guest. Its clock follows the instructions that it executes, so a busy host changes no profile."""
+    """A running guest. With one CPU its clock follows the instructions, so a busy host changes no profile."""
 
-    def __init__(self, image, folder):
+    def __init__(self, image, folder, cpus=1):
         self.console = folder / "console.log"
         self.console.touch()
         image.pack(folder / "initrd")
         kernel = image.kernel
+        # With two CPUs the guest does not boot while QEMU counts instructions.
+        clock = ["-icount", "shift=2"] if cpus == 1 else []
         self.qemu = subprocess.Popen(
-            [kernel.QEMU, *kernel.BOARD, "-accel", "tcg", "-icount", "shift=2", "-m", "1G", "-nic", "none",
+            [kernel.QEMU, *kernel.BOARD, "-accel", "tcg", *clock, "-smp", str(cpus), "-m", "1G", "-nic", "none",
              "-nodefaults", "-display", "none", "-no-reboot", "-serial", f"file:{self.console}",
              "-chardev", "stdio,id=host,signal=off", "-device", "virtio-serial",
              "-device", "virtserialport,chardev=host", "-kernel", kernel.image, "-initrd", folder / "initrd",

@@ -156,7 +156,15 @@ struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *cont
 	struct live *live = NEW(struct live);
 
 	*live = (struct live){sampler, hook, context, .stop_fd = stop_fd, .round = 1, .pace_ms = 1};
-	live->drains = memory_zeroed(RING_ROLES * sampler->target->online_cpus.count, sizeof(*live->drains));
+	live_resume(live);
+	return live;
+}
+
+void live_resume(struct live *live)
+{
+	const struct sampler *sampler = live->sampler;
+
+	live->drains = memory_zeroed(RING_ROLES * sampler->rings[RINGS_TRACKING].rings.count, sizeof(*live->drains));
 	for (enum ring_role role = 0; role < RING_ROLES; role++) {
 		const struct ring_set *set = &sampler->rings[role];
 		bool copies = role == RINGS_WAIT_STACKS || (role == RINGS_SAMPLES && sampler->sampling.copies_stacks);
@@ -168,7 +176,6 @@ struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *cont
 	}
 	for (size_t i = 0; i < live->drain_count; i++)
 		live->drains[i].thread = thread_start(run_drain, &live->drains[i]);
-	return live;
 }
 
 void live_set_pace(struct live *live, unsigned milliseconds)
@@ -217,19 +224,30 @@ void live_collect(struct live *live)
 	}
 }
 
-void live_finish(struct live *live)
+void live_pause(struct live *live)
 {
-	AUTO_CLOSE int stop_fd = live->stop_fd;
+	eventfd_t count;
 
-	if (stop_fd < 0)
-		return;
-	eventfd_write(stop_fd, 1);
+	eventfd_write(live->stop_fd, 1);
 	for (size_t i = 0; i < live->drain_count; i++) {
 		pthread_join(live->drains[i].thread, NULL);
 		queue_blocks(live, &live->drains[i]);
 		buffer_release(&live->drains[i].scratch);
 		buffer_release(&live->drains[i].hooked);
 	}
+	eventfd_read(live->stop_fd, &count);
+	free(live->drains);
+	live->drains = NULL;
+	live->drain_count = 0;
+}
+
+void live_finish(struct live *live)
+{
+	AUTO_CLOSE int stop_fd = live->stop_fd;
+
+	if (stop_fd < 0)
+		return;
+	live_pause(live);
 	live->stop_fd = -1;
 	order_advance(&live->order, UINT64_MAX);
 }
@@ -250,6 +268,5 @@ void live_free(struct live *live)
 		return;
 	live_finish(live);
 	order_release(&live->order);
-	free(live->drains);
 	free(live);
 }

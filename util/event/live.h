@@ -15,6 +15,10 @@ struct live;
 struct live *live_start(struct sampler *sampler, tracking_hook *hook, void *context);
 void live_free(struct live *live);
 
+/* In between, no thread touches the sampler, which may so be given more rings and events. */
+void live_pause(struct live *live);
+void live_resume(struct live *live);
+
 /* How often live_collect() is going to be called. A record is ready within about three such intervals. */
 void live_set_pace(struct live *live, unsigned milliseconds);
 /* Makes ready the records that nothing can come before any more. */

@@ -21,18 +21,44 @@ size_t ring_sets_size(const struct ring_set sets[RING_ROLES])
 	return size;
 }
 
+static int add_ring(struct ring_set sets[RING_ROLES], enum ring_role role, int cpu, clockid_t clock)
+{
+	struct ring_set *set = &sets[role];
+	struct ring ring;
+
+	if (ring_open(&ring, cpu, set->size, role == RINGS_TRACKING ? 1 : set->size / 4, clock)) {
+		ring_release(&ring);
+		return -1;
+	}
+	vec_push(&set->rings, ring);
+	return 0;
+}
+
+static bool has_ring(const struct ring_set *set, int cpu)
+{
+	vec_each (ring, &set->rings)
+		if (ring->cpu == cpu)
+			return true;
+	return false;
+}
+
+int ring_sets_add_cpu(struct ring_set sets[RING_ROLES], const struct target *target, int cpu, clockid_t clock)
+{
+	for (enum ring_role role = 0; role < RING_ROLES; role++)
+		if (sets[role].size && (role == RINGS_TRACKING || target->every_cpu) && !has_ring(&sets[role], cpu) &&
+		    add_ring(sets, role, cpu, clock))
+			return -1;
+	return 0;
+}
+
 static int open_all(struct ring_set sets[RING_ROLES], const struct target *target, clockid_t clock)
 {
 	for (int role = 0; role < RING_ROLES; role++) {
 		const int_vec *cpus = role == RINGS_TRACKING ? &target->online_cpus : &target->cpus;
-		struct ring_set *set = &sets[role];
 
-		for (size_t i = 0; set->size && i < cpus->count; i++) {
-			vec_push(&set->rings, {.fd = -1});
-			if (ring_open(vec_last(&set->rings), cpus->at[i], set->size,
-				      role == RINGS_TRACKING ? 1 : set->size / 4, clock))
+		for (size_t i = 0; sets[role].size && i < cpus->count; i++)
+			if (add_ring(sets, (enum ring_role)role, cpus->at[i], clock))
 				return -1;
-		}
 	}
 	return 0;
 }

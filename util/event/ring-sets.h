@@ -23,5 +23,7 @@ struct ring_set {
  * is too much. Release the sets either way.
  */
 int ring_sets_open(struct ring_set sets[RING_ROLES], const struct target *target, clockid_t clock);
+/* Adds the rings that a CPU lacks, because it was offline when the sets were opened. */
+int ring_sets_add_cpu(struct ring_set sets[RING_ROLES], const struct target *target, int cpu, clockid_t clock);
 void ring_sets_release(struct ring_set sets[RING_ROLES]);
 size_t ring_sets_size(const struct ring_set sets[RING_ROLES]);

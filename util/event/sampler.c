@@ -18,6 +18,8 @@ enum { SPARE_DESCRIPTORS = 64 };
 
 static int refuse(const struct sampler *sampler, const char *name, const struct perf_event_attr *attr, pid_t tid)
 {
+	if (sampler->reopened_cpu)
+		return -1;
 	return explain_refused_event(&(struct refused_event){name, attr, tid, errno, sampler->descriptors_needed,
 							     sampler->sampling.highest_paranoia});
 }
@@ -126,7 +128,7 @@ static int add_counter(struct sampler *sampler, int fd, struct event *event, con
 {
 	u64 id;
 
-	vec_push(&sampler->counters, {fd, event});
+	vec_push(&sampler->counters, {fd, ring->cpu, event});
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) || ioctl(fd, PERF_EVENT_IOC_ID, &id))
 		return error_errno("cannot connect an event to the ring buffer of CPU %d", ring->cpu);
 	/*
@@ -189,6 +191,11 @@ static size_t place_count(const struct target *target)
 	return target->system_wide ? 1 : target->tasks.count;
 }
 
+static bool is_being_opened(const struct sampler *sampler, const struct ring *ring)
+{
+	return !sampler->reopened_cpu || *sampler->reopened_cpu == ring->cpu;
+}
+
 static int open_samplers_on(struct sampler *sampler, const struct event_list *list, pid_t task)
 {
 	vec_each (leader, &list->specs) {
@@ -201,7 +208,7 @@ static int open_samplers_on(struct sampler *sampler, const struct event_list *li
 			struct place place = {cgroup < 0 ? task : cgroup, ring->cpu, -1,
 					      cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP};
 
-			if ((!leader->cpus || int_vec_has(leader->cpus, ring->cpu)) &&
+			if (is_being_opened(sampler, ring) && (!leader->cpus || int_vec_has(leader->cpus, ring->cpu)) &&
 			    open_group_at(sampler, leader, events, place, ring))
 				return -1;
 		}
@@ -214,6 +221,9 @@ static int open_on_rings(struct sampler *sampler, const struct perf_event_attr *
 			 enum ring_role role)
 {
 	vec_each (ring, &sampler->rings[role].rings) {
+		if (!is_being_opened(sampler, ring))
+			continue;
+
 		int fd = perf_event_open(attr, task, ring->cpu, -1, 0);
 
 		if (fd < 0)
@@ -400,8 +410,45 @@ int sampler_open(struct sampler *sampler, struct target *target, struct event_li
 			return error(target->optional ?
 					     "none of that user's processes may be sampled; run perf with sudo" :
 					     "the threads to be sampled have exited");
+	sampler->first_as_opened = sampler->recording->events.at[0]->attr;
 	claim_tracking(&sampler->recording->events.at[0]->attr, &sampler->tracking);
 	return tracepoints_describe(sampler->recording);
+}
+
+static void close_counters_on(struct sampler *sampler, int cpu)
+{
+	size_t kept = 0;
+
+	vec_each (counter, &sampler->counters)
+		if (counter->cpu == cpu)
+			close(counter->fd);
+		else
+			sampler->counters.at[kept++] = *counter;
+	sampler->counters.count = kept;
+}
+
+bool sampler_take_cpu(struct sampler *sampler, const struct event_list *events, int cpu)
+{
+	const struct target *target = sampler->target;
+	struct perf_event_attr *first = &sampler->recording->events.at[0]->attr;
+
+	/* A task's events are still there, but new ones would not reach the children that it has by now. */
+	if (!target->system_wide)
+		return !target->every_cpu || int_vec_has(&target->cpus, cpu);
+	/* Counter values go by id, and the file lists its ids at the start. */
+	vec_each (event, &sampler->recording->events)
+		if ((*event)->attr.sample_type & PERF_SAMPLE_READ)
+			return false;
+	close_counters_on(sampler, cpu);
+	sampler->reopened_cpu = &cpu;
+	*first = sampler->first_as_opened;
+
+	bool failed = ring_sets_add_cpu(sampler->rings, target, cpu, sampler->sampling.clock) ||
+		      open_all_on(sampler, events, &sampler->tracking, (struct task){-1, -1});
+
+	claim_tracking(first, &sampler->tracking);
+	sampler->reopened_cpu = NULL;
+	return !failed;
 }
 
 static void command_counters(const struct sampler *sampler, bool trackers, unsigned long request)

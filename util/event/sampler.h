@@ -10,7 +10,7 @@
 #include "event/target.h"
 
 struct counter {
-	int fd;
+	int fd, cpu;
 	struct event *event; /* NULL for one that tracks mappings and tasks */
 	bool takes_wait_stacks;
 };
@@ -29,6 +29,8 @@ struct sampler {
 	VEC(struct counter) counters;
 	int_vec watched; /* a counter of each target thread, which hangs up when it and its children are gone */
 	struct perf_event_attr tracking;
+	struct perf_event_attr first_as_opened; /* the first event, before it claimed the tracking records */
+	const int *reopened_cpu;		/* while events are being opened on that one alone */
 	size_t descriptors_needed;
 	u64 clock_shift;     /* by which a time namespace puts our clock ahead of the records' */
 	bool lowered_to_fit; /* the frequency or the stack copies, for want of ring memory */
@@ -40,6 +42,12 @@ int sampler_init(struct sampler *sampler, const struct sampling *sampling, struc
 /* Adds the events to the recording, with the default event if the list is empty. They start disabled. */
 int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events, const char *cgroups);
 void sampler_release(struct sampler *sampler);
+
+/*
+ * After a CPU has come online; false if it cannot be sampled. Nothing may be reading the rings or the recording's ids
+ * meanwhile. New events start disabled.
+ */
+bool sampler_take_cpu(struct sampler *sampler, const struct event_list *events, int cpu);
 
 /* The time on the records' clock. */
 u64 sampler_now(const struct sampler *sampler);

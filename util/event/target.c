@@ -88,10 +88,38 @@ static void drop_repeats(struct target *target)
 	target->tasks.count = kept;
 }
 
+/* This folder is made anew, with another inode, whenever the CPU comes up. */
+static bool began_new_life(struct target *target, int cpu)
+{
+	AUTO_FREE char *path = string_format("%s/devices/system/cpu/cpu%d/topology", sysfs_root(), cpu);
+	struct stat status;
+	u64 life = stat(path, &status) ? 1 : status.st_ino;
+
+	vec_grow_zeroed(&target->cpu_lives, (size_t)cpu + 1);
+
+	bool is_new = target->cpu_lives.at[cpu] != life;
+
+	target->cpu_lives.at[cpu] = life;
+	return is_new;
+}
+
+void target_find_arrivals(struct target *target, int_vec *cpus)
+{
+	AUTO_VEC int_vec online = {0};
+
+	online_cpus(&online);
+	vec_each (cpu, &online)
+		if (began_new_life(target, *cpu))
+			vec_push(cpus, *cpu);
+}
+
 static int choose_cpus(struct target *target, const char *list)
 {
 	if (online_cpus(&target->online_cpus))
 		return -1;
+	vec_each (cpu, &target->online_cpus)
+		began_new_life(target, *cpu);
+	target->every_cpu = !list;
 	if (!list)
 		vec_append(&target->cpus, target->online_cpus.at, target->online_cpus.count);
 	else if (!parse_cpu_list(list, &target->cpus))
@@ -126,6 +154,7 @@ void target_release(struct target *target)
 	vec_release(&target->tasks);
 	vec_release(&target->cpus);
 	vec_release(&target->online_cpus);
+	vec_release(&target->cpu_lives);
 }
 
 static bool is_running(int tid)

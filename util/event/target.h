@@ -19,6 +19,8 @@ struct target {
 	bool whole_processes;
 	VEC(struct task) tasks;
 	int_vec cpus, online_cpus;
+	bool every_cpu;	   /* -C did not choose among them */
+	u64_vec cpu_lives; /* by CPU: a number that changes each time it comes online */
 };
 
 /* With no options the target is `workload`, or the whole machine if that is 0. Release it even after a failure. */
@@ -27,6 +29,12 @@ void target_release(struct target *target);
 
 /* Whether all its threads, or with `whole_processes` all their processes, have ended. */
 bool target_has_exited(const struct target *target);
+
+/*
+ * The CPUs that have come online since the last call, however briefly they were away. The kernel ends a CPU's own
+ * events for good when it goes offline; those of a task go on.
+ */
+void target_find_arrivals(struct target *target, int_vec *cpus);
 
 /* The folder of a cgroup, named from the root of the perf_event hierarchy. */
 int cgroup_open(const char *name);

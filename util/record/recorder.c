@@ -21,6 +21,7 @@
 #define MODULE_CHECK_INTERVAL (40 * NS_PER_MS)
 /* A wait that goes on is written in parts this long, so that it shows in its place and outlives a crash. */
 #define LONG_WAIT NS_PER_SECOND
+#define CPU_CHECK_INTERVAL (100 * NS_PER_MS)
 #define HOLE_WATCH (100 * NS_PER_MS)
 
 /* How often records are collected. Stack copies are large, and a hole in a stack cuts it until we see it. */
@@ -46,7 +47,7 @@ struct recorder {
 	/* On the monotonic clock. */
 	u64 began;    /* when sampling did; 0 while it is off */
 	u64 start_at; /* when -D turns it on */
-	u64 flush_at, check_at, hurry_until;
+	u64 flush_at, check_at, cpu_check_at, hurry_until;
 	struct cpu_time time_before, time_seen; /* an attached process takes its account with it when it exits */
 };
 
@@ -298,6 +299,30 @@ static bool wait_for_work(struct recorder *recorder)
 	       !record_output_is_broken(&recorder->output);
 }
 
+static void take_arrived_cpus(struct recorder *recorder)
+{
+	AUTO_VEC int_vec cpus = {0};
+
+	target_find_arrivals(&recorder->target, &cpus);
+	if (!cpus.count)
+		return;
+	live_pause(recorder->live);
+	vec_each (cpu, &cpus) {
+		if (!sampler_take_cpu(&recorder->sampler, &recorder->options->events, *cpu))
+			warning("CPU %d came online, but cannot be added to this recording, so its samples are "
+				"missing; record again now that it is there",
+				*cpu);
+		else if (recorder->target.system_wide)
+			warning("CPU %d came online; its first tenth of a second is missing, and what started there "
+				"then may be misnamed",
+				*cpu);
+	}
+	live_resume(recorder->live);
+	sampler_start_tracking(&recorder->sampler);
+	if (recorder->began)
+		sampler_start_sampling(&recorder->sampler);
+}
+
 static void do_what_is_due(struct recorder *recorder, u64 now)
 {
 	struct record_output *output = &recorder->output;
@@ -307,6 +332,10 @@ static void do_what_is_due(struct recorder *recorder, u64 now)
 	if (now >= recorder->check_at) {
 		scribe_check_kernel(&recorder->scribe, sampler_now(&recorder->sampler));
 		recorder->check_at = now + MODULE_CHECK_INTERVAL;
+	}
+	if (now >= recorder->cpu_check_at) {
+		take_arrived_cpus(recorder);
+		recorder->cpu_check_at = now + CPU_CHECK_INTERVAL;
 	}
 	collect(recorder);
 	if (record_output_is_broken(output))
@@ -344,6 +373,7 @@ static int finish(struct recorder *recorder)
 	struct summary *summary = &recorder->summary;
 
 	stop_sampling(recorder);
+	take_arrived_cpus(recorder);
 	sampler_stop(&recorder->sampler);
 	scribe_check_kernel(&recorder->scribe, sampler_now(&recorder->sampler));
 	live_finish(recorder->live);
@@ -369,12 +399,17 @@ static void wait_for_workload(struct recorder *recorder)
 		poll(&(struct pollfd){recorder->signals, POLLIN, 0}, 1, -1);
 }
 
+static int failure_status(const struct recorder *recorder)
+{
+	return recorder->output.writer.failure == EPIPE ? -SIGPIPE : EXIT_FAILURE;
+}
+
 static int exit_status(const struct recorder *recorder)
 {
 	int status = recorder->workload.status;
 
 	if (record_output_is_broken(&recorder->output))
-		return recorder->output.writer.failure == EPIPE ? -SIGPIPE : EXIT_FAILURE;
+		return failure_status(recorder);
 	if (recorder->asked_to_stop)
 		return EXIT_SUCCESS;
 	if (recorder->workload.ended && WIFEXITED(status))
@@ -388,10 +423,10 @@ static int exit_status(const struct recorder *recorder)
 static int record(struct recorder *recorder)
 {
 	if (open_everything(recorder))
-		return EXIT_FAILURE;
+		return failure_status(recorder);
 	sampler_start_tracking(&recorder->sampler);
 	if (write_what_exists(recorder))
-		return EXIT_FAILURE;
+		return failure_status(recorder);
 	if (!recorder->options->delay_ms)
 		start_sampling(recorder);
 

@@ -59,7 +59,7 @@ static int open_event(struct counters *counters, struct stat_event *event, struc
 	struct count *count = count_of(counters->counts, event, row);
 	bool first = event->access == ACCESS_UNTRIED, leads = place->group_fd < 0, of_thread = place_thread(place) >= 0;
 
-	count->counters++;
+	count->counters += !counters->reopened_cpu;
 	if (event->access == ACCESS_UNSUPPORTED || event->access == ACCESS_DENIED || event->access == ACCESS_BY_RUSAGE)
 		return 0;
 	event->attr.disabled = leads;
@@ -72,9 +72,11 @@ static int open_event(struct counters *counters, struct stat_event *event, struc
 		return leads || !opens_alone(event->spec, event->spec->attr, *place) ?
 			       0 :
 			       explain_crowded_group(event->name);
+	if (fd < 0 && counters->reopened_cpu)
+		return -1;
 	if (fd < 0)
 		return errno == ESRCH ? 0 : refuse(counters, event, place);
-	vec_push(&counters->open, {fd, leads, event->attr.enable_on_exec, count});
+	vec_push(&counters->open, {fd, leads, event->attr.enable_on_exec, count, place->cpu});
 	if (leads)
 		place->group_fd = fd;
 	return apply_filter(fd, event->spec);
@@ -98,6 +100,8 @@ static int open_on_cpus(struct counters *counters, struct stat_event *leader)
 	vec_each (cpu, &counters->target->cpus) {
 		struct place place = {cgroup, *cpu, -1, spec->cgroup ? PERF_FLAG_PID_CGROUP : 0};
 
+		if (counters->reopened_cpu && *counters->reopened_cpu != *cpu)
+			continue;
 		if ((!spec->cpus || int_vec_has(spec->cpus, *cpu)) &&
 		    open_group_at(counters, leader, place, counters->counts->rows.of_cpu.at[*cpu]))
 			return -1;
@@ -138,6 +142,29 @@ int counters_open(struct counters *counters, struct counts *counts, const struct
 	return 0;
 }
 
+void counters_take_cpu(struct counters *counters, int cpu)
+{
+	const struct target *target = counters->target;
+	bool counted = int_vec_has(&target->cpus, cpu);
+
+	if (!counted && !target->every_cpu)
+		return;
+	vec_each (counter, &counters->open) {
+		counter->replaced |= counter->cpu == cpu;
+		if (counter->replaced)
+			ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+	}
+	counters->reopened_cpu = &cpu;
+	vec_each (event, &counters->counts->events)
+		if (counted && event->spec->group_size && event->attr.type != TYPE_OWN_TIME)
+			counted = open_on_cpus(counters, event) == 0;
+	counters->reopened_cpu = NULL;
+	if (counted)
+		warning("CPU %d came back online; up to a quarter of a second of its counts is missing", cpu);
+	else
+		warning("CPU %d came online, but is not counted; run this again now that it is there", cpu);
+}
+
 void counters_close(struct counters *counters)
 {
 	vec_each (counter, &counters->open)
@@ -150,7 +177,7 @@ void counters_close(struct counters *counters)
 void counters_start(const struct counters *counters)
 {
 	vec_each (counter, &counters->open)
-		if (counter->leads && !counter->starts_at_exec)
+		if (counter->leads && !counter->starts_at_exec && !counter->replaced)
 			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
@@ -173,4 +200,13 @@ void counters_read(struct counters *counters)
 							   now.running - last.running});
 		counter->last = now;
 	}
+
+	size_t kept = 0;
+
+	vec_each (counter, &counters->open)
+		if (counter->replaced)
+			close(counter->fd);
+		else
+			counters->open.at[kept++] = *counter;
+	counters->open.count = kept;
 }

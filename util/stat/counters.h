@@ -9,6 +9,8 @@ struct open_counter {
 	int fd;
 	bool leads, starts_at_exec;
 	struct count *count;
+	int cpu;       /* -1 for a task's */
+	bool replaced; /* it is closed once it has been read */
 	struct reading last;
 };
 
@@ -17,6 +19,7 @@ struct counters {
 	struct counts *counts;
 	const struct target *target;
 	VEC(struct open_counter) open;
+	const int *reopened_cpu; /* while counters are being opened on that one alone */
 	struct rlimit usual_descriptors;
 };
 
@@ -26,6 +29,9 @@ struct counters {
  */
 int counters_open(struct counters *counters, struct counts *counts, const struct target *target);
 void counters_close(struct counters *counters);
+
+/* After a CPU has come online: says what is missed, and gives it new counters, which start disabled. */
+void counters_take_cpu(struct counters *counters, int cpu);
 
 /* A command's counters turn themselves on when it executes, unless counting is delayed. */
 void counters_start(const struct counters *counters);

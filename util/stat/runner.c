@@ -14,6 +14,7 @@
 
 #define NEVER UINT64_MAX
 #define EXIT_CHECK_INTERVAL (20 * NS_PER_MS)
+#define CPU_CHECK_INTERVAL (250 * NS_PER_MS)
 
 struct runner {
 	struct stat_options *options;
@@ -150,6 +151,18 @@ static u64 interval_end(const struct runner *runner)
 	return length == NEVER ? NEVER : runner->read_at + length - (runner->read_at - runner->began) % length;
 }
 
+static void take_arrived_cpus(struct runner *runner)
+{
+	AUTO_VEC int_vec cpus = {0};
+
+	if (runner->target.system_wide)
+		target_find_arrivals(&runner->target, &cpus);
+	vec_each (cpu, &cpus)
+		counters_take_cpu(&runner->counters, *cpu);
+	if (cpus.count && runner->began)
+		counters_start(&runner->counters);
+}
+
 static void count_until_stopped(struct runner *runner)
 {
 	const struct stat_options *options = runner->options;
@@ -158,9 +171,12 @@ static void count_until_stopped(struct runner *runner)
 	while (!runner->failed && !has_all_intervals(runner)) {
 		u64 step_at = runner->began ? interval_end(runner) : begin_at;
 		u64 stop_at = runner->began ? after_ms(runner->began, options->timeout_ms) : NEVER;
-		u64 check_at = runner->target.attached ? now + EXIT_CHECK_INTERVAL : NEVER;
+		u64 check_at = runner->target.attached	  ? now + EXIT_CHECK_INTERVAL :
+			       runner->target.system_wide ? now + CPU_CHECK_INTERVAL :
+							    NEVER;
 
 		wait_for_signal(runner, MIN(MIN(step_at, stop_at), check_at));
+		take_arrived_cpus(runner);
 		now = clock_ns(CLOCK_MONOTONIC);
 		if (workload_poll(&runner->workload) || runner->stops_now || now >= stop_at ||
 		    (runner->target.attached && target_has_exited(&runner->target)))
