@@ -21,6 +21,7 @@ struct packer {
 	u64 bytes;
 	size_t objects;
 	bool failed;
+	int cause; /* of the failure: the library says no more than "Write error" */
 };
 
 struct contents {
@@ -28,6 +29,13 @@ struct contents {
 	size_t size;
 	time_t modified;
 };
+
+static void check(struct packer *packer, bool succeeded)
+{
+	if (!succeeded && !packer->failed)
+		packer->cause = errno;
+	packer->failed |= !succeeded;
+}
 
 static void add_header(struct packer *packer, const char *name, const char *link, struct contents contents)
 {
@@ -40,14 +48,14 @@ static void add_header(struct packer *packer, const char *name, const char *link
 	tar->entry_set_mtime(entry, contents.modified ? contents.modified : time(NULL), 0);
 	if (link)
 		tar->entry_copy_symlink(entry, link);
-	packer->failed |= tar->write_header(packer->archive, entry) < ARCHIVE_WARN;
+	check(packer, tar->write_header(packer->archive, entry) >= ARCHIVE_WARN);
 	tar->entry_free(entry);
 }
 
 static void add_data(struct packer *packer, const char *bytes, size_t size)
 {
 	for (size_t done = 0; done < size && !packer->failed; done += MIB) {
-		packer->failed = packer->tar->write_data(packer->archive, bytes + done, MIN(size - done, MIB)) < 0;
+		check(packer, packer->tar->write_data(packer->archive, bytes + done, MIN(size - done, MIB)) >= 0);
 		progress_update(packer->progress, "Packing", packer->bytes += MIN(size - done, MIB), 0);
 	}
 }
@@ -155,9 +163,9 @@ static int add_recording(struct packer *packer, const char *path)
 			     "-o FILE'",
 			     path, path);
 	add_header(packer, path_basename(path), NULL, (struct contents){NULL, (size_t)status.st_size, status.st_mtime});
-	for (ssize_t got; (got = read(fd, bytes, MIB)) > 0;)
-		add_data(packer, bytes, (size_t)got);
-	return 0;
+	for (ssize_t got; status.st_size > 0 && (got = read(fd, bytes, MIB)) > 0; status.st_size -= got)
+		add_data(packer, bytes, (size_t)MIN(got, status.st_size));
+	return status.st_size > 0 ? error("%s was cut short while it was being packed; try again", path) : 0;
 }
 
 static int choose_compression(const struct packer *packer, const char *path)
@@ -191,15 +199,15 @@ static int pack(struct packer *packer, struct replay *replay, const char *path, 
 		return -1;
 	replay_find_hits(replay);
 	tar->write_set_format_pax_restricted(packer->archive);
-	packer->failed = tar->write_open_fd(packer->archive, destination.fd) != ARCHIVE_OK;
+	check(packer, tar->write_open_fd(packer->archive, destination.fd) == ARCHIVE_OK);
 	if (replay->refused || (with_recording && add_recording(packer, reader_name(replay->reader))))
 		return -1;
 	for (size_t i = 0; i < replay->session.dsos.all.count; i++)
 		if (replay->session.dsos.all.at[i]->hit)
 			add_dso(packer, replay->session.dsos.all.at[i]);
-	if (packer->failed || tar->write_close(packer->archive) != ARCHIVE_OK)
-		return error("cannot write %s: %s; make room, or choose another place with -o", path,
-			     tar->error_string(packer->archive));
+	check(packer, !packer->failed && tar->write_close(packer->archive) == ARCHIVE_OK);
+	if (packer->failed)
+		return destination_complain(&destination, packer->cause);
 
 	int status = destination_publish(&destination) | replay_finish(replay);
 

@@ -147,6 +147,16 @@ static int take_place(const char *temporary, const char *place)
 	return 0;
 }
 
+static int stay_aside(struct destination *destination)
+{
+	const char *cause = errno == EWOULDBLOCK ? "another perf is still writing it" : strerror(errno);
+	const char *path = destination->path;
+
+	destination->path = destination->other_path =
+		string_format("%.*s%s", (int)(path_basename(path) - path), path, path_basename(destination->temporary));
+	return error("cannot replace %s: %s; the recording is being written to %s", path, cause, destination->path);
+}
+
 int destination_publish(struct destination *destination)
 {
 	char *temporary = destination->temporary;
@@ -158,10 +168,7 @@ int destination_publish(struct destination *destination)
 		status =
 			error("cannot create %s: %s; choose another place with -o", destination->path, strerror(errno));
 	else if (take_place(temporary, destination->place))
-		status = error("cannot replace %s: %s; the recording is being written to %s in that folder",
-			       destination->path,
-			       errno == EWOULDBLOCK ? "another perf is still writing it" : strerror(errno),
-			       path_basename(temporary));
+		status = stay_aside(destination);
 	destination->temporary = NULL;
 	free(temporary);
 	return status;
@@ -180,7 +187,8 @@ void destination_close(struct destination *destination)
 	if (destination->place)
 		close(destination->folder);
 	free(destination->place);
+	free(destination->other_path);
 	free(destination->temporary);
 	cleanup_close(&destination->fd);
-	*destination = (struct destination){.fd = -1, .path = destination->path};
+	*destination = (struct destination){.fd = -1};
 }

@@ -6,7 +6,8 @@
 struct destination {
 	int fd;
 	bool stream;	  /* standard output */
-	const char *path; /* as the user gave it */
+	const char *path; /* as the user gave it, or `other_path` if that could not be had */
+	char *other_path;
 	int folder;
 	char *place;	 /* the same by way of `folder`, which no link can change; NULL if it is written in place */
 	bool nameless;	 /* it does not have even that name yet */

@@ -12,6 +12,7 @@
 
 #define DUMP_MAGIC 0x4a695444
 #define READ_SIZE MIB
+#define LONGEST_LINE (4 * MIB)
 #define LARGEST_ENTRY (256 * MIB)
 
 enum { DUMP_HEADER_SIZE = 40, ENTRY_HEADER_SIZE = 16, DUMP_USES_CPU_COUNTER = 1 };
@@ -202,8 +203,9 @@ bool jit_log_read(struct dso *dso, enum jit_format format, u64 time)
 						  read_dump_entries(dso, log, cursor_over(bytes.at, (size_t)got), time);
 
 		log->offset += used;
-		if (!used && ((size_t)got < wanted || wanted > LARGEST_ENTRY))
+		if (!used && (size_t)got < wanted)
 			break;
+		log->broken |= !used && wanted > (format == JIT_MAP ? LONGEST_LINE - 1 : LARGEST_ENTRY);
 		wanted *= used ? 1 : 2;
 	}
 	if (format == JIT_MAP)
@@ -212,7 +214,7 @@ bool jit_log_read(struct dso *dso, enum jit_format format, u64 time)
 	if (log->broken)
 		dso_set_problem(dso,
 				"%s is damaged at byte %" PRIu64 ", so the code that it lists after that has no names",
-				dso->jit->dump_path, log->offset);
+				format == JIT_MAP ? dso->path : dso->jit->dump_path, log->offset);
 	return dso->jit->placements.count != before;
 }
 

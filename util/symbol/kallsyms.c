@@ -1,6 +1,6 @@
 #include "symbol/kallsyms.h"
 
-#include "base/file.h"
+#include "base/guarded.h"
 #include "base/text.h"
 
 /* The list has no sizes. A gap larger than any function is the end of the code, or code with no names. */
@@ -88,9 +88,12 @@ static void finish(struct symtab *functions)
 
 struct kallsyms *kallsyms_open(const char *path)
 {
+	/* Of the kernel's own files only this one will do, wherever a link in a cache may lead. */
+	AUTO_FREE char *real = realpath(path, NULL);
+	AUTO_CLOSE int fd = real && ends_with(real, PROC_KALLSYMS) ? open_regular(path) : open_stored(path);
 	AUTO_BUFFER text = {0};
 
-	return buffer_add_file(&text, path) ? NULL : kallsyms_from_text(&text);
+	return buffer_add_rest(&text, fd) ? NULL : kallsyms_from_text(&text);
 }
 
 struct kallsyms *kallsyms_from_text(struct buffer *text)
