@@ -12,6 +12,7 @@ from harness import need
 
 SYSROOT = Path("/usr/aarch64-linux-gnu")
 REGISTERS, STACK = 1 << 12, 1 << 13
+USER_CONTEXT = 2 ** 64 - 512
 TRUNCATED = ("[unknown]", 0x100)
 NO_FRAME_POINTERS, FRAME_POINTERS = "-fomit-frame-pointer", "-fno-omit-frame-pointer"
 SIGNED = "-mbranch-protection=standard"
@@ -37,6 +38,25 @@ class StackCopies(data.Recording):
         self.add(data.SAMPLE, head + self.words(2) + registers + size + stack + size, data.USER)
 
 
+class FramePointers(StackCopies):
+    """What `record --call-graph fp` gets from arm64's kernel: the chain of frame records, and the link register."""
+
+    def attr(self, event):
+        attr = bytearray(data.Recording.attr(self, event))
+        struct.pack_into("<Q", attr, 24, data.USUAL | data.CHAIN | REGISTERS)
+        struct.pack_into("<Q", attr, 80, 1 << 30)
+        return bytes(attr)
+
+    def copy(self, registers, stack):
+        frame, link, sp, pc = struct.unpack("<4Q", registers[-32:])
+        chain = [USER_CONTEXT, pc]
+        while 0 <= frame - sp <= len(stack) - 16:
+            frame, caller = struct.unpack_from("<2Q", stack, frame - sp)
+            chain.append(caller)
+        head = self.words(1, pc) + self.pack("ii", 100, 100) + self.words(len(self.records), 1000)
+        self.add(data.SAMPLE, head + self.words(len(chain), *chain, 2, link), data.USER)
+
+
 def build(box, *flags, output="sampler"):
     need("clang", "ld.lld", "qemu-aarch64", "readelf")
     if not (SYSROOT / "lib/crt1.o").exists() or not any(Path("/usr/lib/gcc-cross").glob("aarch64*/*/libgcc_eh.a")):
@@ -46,7 +66,7 @@ def build(box, *flags, output="sampler"):
                      "-Wl,--build-id,-z,separate-code", *flags, compiler="clang", output=output)
 
 
-def record(box, case, *flags, shown_with=(), count=600, copy_size=None):
+def record(box, case, *flags, shown_with=(), count=600, copy_size=None, form=StackCopies):
     """Writes perf.data, and returns each sample's true chain as (file, offset) pairs, innermost first.
 
     perf gets a build with the further flags `shown_with`. The emulator interrupts only where a basic block starts,
@@ -56,7 +76,7 @@ def record(box, case, *flags, shown_with=(), count=600, copy_size=None):
     shown = build(box, *flags, *shown_with, output="shown") if shown_with else program
     output = box.run("qemu-aarch64", "-cpu", "max,pauth-impdef=on,sve=off", "-L", SYSROOT, "-E", "LD_BIND_NOW=1",
                      program, case, count).stdout
-    recording, maps, chains = StackCopies(), [], []
+    recording, maps, chains = form(), [], []
     recording.comm("sampler")
     for kind, *words in map(str.split, output.splitlines()):
         if kind == "map" and "/" in words[3]:
@@ -138,6 +158,15 @@ def test_assembly_with_no_rules_below_code_with_no_frame_pointer(box):
 
 def test_frame_pointers_alone(box):
     assert_same(box, record(box, "calls", FRAME_POINTERS, shown_with=[*NO_TABLES, "-g0"]))
+
+
+def test_the_link_register_completes_the_kernels_chain(box):
+    chains = record(box, "calls", FRAME_POINTERS, "-momit-leaf-frame-pointer", form=FramePointers)
+    stacks = unwound(box)
+    assert any(frames[0].symbol == "leaf" for frames in stacks)
+    for frames, chain in zip(stacks, chains, strict=True):
+        depth = [frame.symbol for frame in frames].index("main") + 1
+        assert places(frames)[:depth] == chain[:depth], names(frames)
 
 
 def test_with_neither_rules_nor_frame_pointers_no_caller_is_invented(box):

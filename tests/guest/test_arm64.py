@@ -11,7 +11,7 @@ import pytest
 from answers import KERNEL, Kallsyms, instructions
 from harness import PROGRAMS, need, share
 from hits import parse_hits
-from machine import Arm64Kernel, GuestBox, Image, Machine, output
+from machine import HERE, Arm64Kernel, GuestBox, Image, Machine, output
 
 if not os.environ.get("ARM64_ROOT"):
     pytest.skip("no arm64 build: run 'make test-arm64'", allow_module_level=True)
@@ -30,14 +30,15 @@ def built(kernel, tmp_path_factory):
     """A folder of programs. Only those named *-fp have frame pointers."""
     folder = tmp_path_factory.mktemp("built")
 
-    def build(name, *flags, suffix=""):
+    def build(name, *flags, suffix="", sources=PROGRAMS):
         # The host's sys/sdt.h serves every processor.
         output(kernel.gcc, "-O2", "-g", "-pthread", "-idirafter", "/usr/include/x86_64-linux-gnu", *flags,
-               PROGRAMS / f"{name}.c", "-o", folder / (name + suffix))
+               sources / f"{name}.c", "-o", folder / (name + suffix))
 
     for name in ("chain", "libc-calls", "numbered-writes", "probed", "stacks", "waiter"):
         build(name, "-fomit-frame-pointer")
     build("stacks", "-fno-builtin", suffix="-fp")
+    build("digest", sources=HERE / "programs")
     return folder
 
 
@@ -51,6 +52,7 @@ def machine(kernel, built, tmp_path_factory):
         image.add(source, source)
     for library in ("libpfm.so.4", "libseccomp.so.2"):
         image.add_program(kernel.library(library), f"/usr/lib/{library}")
+    image.add_modules("algif_hash", "sha512_generic")
     running = Machine(image, folder)
     # The kernel would lower the rate, for emulated interrupts are slow.
     GuestBox(running).sysctl(perf_cpu_time_max_percent=0)
@@ -146,6 +148,13 @@ def test_kernel_frames_have_the_kernels_names(guest):
     assert writing and all({"el0_svc", "main", "_start"} <= set(stack) for stack in writing)
     assert share(guest.counts("dso"), KERNEL) > 0.4
     assert "bl <rw_verify_area>" in re.sub(r" ffff\w+ <", " <", guest.perf("annotate", "--stdio", "vfs_write").stdout)
+
+
+def test_a_module_is_named_and_its_calls_are_relocated(guest):
+    guest.run("modprobe", "-a", "algif_hash", "sha512_generic")
+    record(guest, "digest", "sha512-generic")
+    assert share(guest.counts("dso,symbol"), ("[sha512_generic]", "sha512_transform")) > 0.6
+    assert "bl <memset>" in guest.perf("annotate", "--stdio", "sha512_transform").stdout
 
 
 def test_annotate_agrees_with_objdump(guest, kernel, built):

@@ -50,8 +50,7 @@ static void add_frame_pointer_chain(struct unwinder *unwinder, struct address_sp
 			     0;
 
 	vec_append(joined, sample->chain + user_start, callers - user_start);
-	/* clang's rules change only at the end of a prologue, when the frame pointer already leads to the caller. */
-	if (caller && (callers == sample->chain_length || sample->chain[callers] != caller))
+	if (caller)
 		vec_push(joined, caller);
 	vec_append(joined, sample->chain + callers, sample->chain_length - callers);
 }
