@@ -12,6 +12,9 @@
 
 #define MAX_EXPANDED_SIZE (4096 * MIB)
 
+/* Zeros after each image end a string or a number that is cut off by the end of the file: libdw does not check. */
+enum { GUARD_SIZE = 64 };
+
 static size_t page_size;
 
 /* Someone cut a file short under our mapping. Zeros end every table and string, so reading can go on. */
@@ -71,6 +74,18 @@ static struct elf_file *parse(struct elf_file *file, const char *path)
 	return file;
 }
 
+static void *map_with_guard(int fd, size_t size)
+{
+	/* libelf writes into an image when it decompresses a section. */
+	const int protection = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_NORESERVE;
+	void *room = mmap(NULL, size + GUARD_SIZE, protection, flags | MAP_ANONYMOUS, -1, 0);
+
+	if (room == MAP_FAILED || mmap(room, size, protection, flags | MAP_FIXED, fd, 0) == room)
+		return room;
+	munmap(room, size + GUARD_SIZE);
+	return MAP_FAILED;
+}
+
 struct elf_file *elf_file_from_fd(int fd, const char *path)
 {
 	struct stat status;
@@ -78,8 +93,7 @@ struct elf_file *elf_file_from_fd(int fd, const char *path)
 	if (fstat(fd, &status))
 		return NULL;
 
-	/* libelf writes into an image when it decompresses a section. */
-	void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
+	void *bytes = map_with_guard(fd, (size_t)status.st_size);
 
 	if (bytes == MAP_FAILED) {
 		errno = status.st_size ? errno : ENOEXEC;
@@ -134,7 +148,8 @@ struct elf_file *elf_file_from_memory(void *bytes, size_t size, const char *name
 {
 	struct elf_file *file = NEW(struct elf_file);
 
-	*file = (struct elf_file){.bytes = bytes, .size = size};
+	*file = (struct elf_file){.bytes = memory_resize(bytes, size + GUARD_SIZE, 1), .size = size};
+	memset(file->bytes + size, 0, GUARD_SIZE);
 	return parse(file, name);
 }
 
@@ -144,7 +159,7 @@ void elf_file_free(struct elf_file *file)
 		return;
 	elf_end(file->elf);
 	if (file->mapped)
-		munmap(file->bytes, file->size);
+		munmap(file->bytes, file->size + GUARD_SIZE);
 	else
 		free(file->bytes);
 	vec_release(&file->segments);
