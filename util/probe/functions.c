@@ -167,18 +167,16 @@ static void add_copy(struct search *search, struct scope *copy)
 }
 
 static void add_copies_below(struct search *search, struct unit *unit, Dwarf_Die *parent, struct scope *outer,
-			     int nesting)
+			     struct entry_walk *walk)
 {
-	each_child (entry, parent) {
+	each_child_in_walk (entry, parent, walk) {
 		int tag = dwarf_tag(&entry);
 		struct scope scope = {entry, tag == DW_TAG_subprogram ? NULL : outer, unit};
 
 		if (tag == DW_TAG_inlined_subroutine && outer)
 			add_copy(search, &scope);
-		if (nesting < MAX_NESTING && dwarf_haschildren(&entry) > 0 && tag != DW_TAG_enumeration_type &&
-		    (tag != DW_TAG_structure_type || !unit_is_c(unit)))
-			add_copies_below(search, unit, &entry, outer || tag == DW_TAG_subprogram ? &scope : NULL,
-					 nesting + 1);
+		if (tag != DW_TAG_enumeration_type && (tag != DW_TAG_structure_type || !unit_is_c(unit)))
+			add_copies_below(search, unit, &entry, outer || tag == DW_TAG_subprogram ? &scope : NULL, walk);
 	}
 }
 
@@ -228,7 +226,7 @@ static void add_inlined_copies(struct search *search)
 		    (left_out && unit_is_c(unit)) || !lines_unit_entries(search->lines, unit, &root))
 			continue;
 		if (!alone || !unit_is_c(unit) || defines_it(search, unit, &root))
-			add_copies_below(search, unit, &root, NULL, 0);
+			add_copies_below(search, unit, &root, NULL, &(struct entry_walk){0});
 	}
 }
 

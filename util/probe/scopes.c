@@ -63,18 +63,17 @@ static void consider(struct descent *descent, struct scope *scope)
 	}
 }
 
-static void descend(struct descent *descent, struct scope *scope, int nesting)
+static void descend(struct descent *descent, struct scope *scope, struct entry_walk *walk)
 {
 	consider(descent, scope);
-	each_child (entry, &scope->entry) {
+	each_child_in_walk (entry, &scope->entry, walk) {
 		int tag = dwarf_tag(&entry);
 		bool inlined = tag == DW_TAG_inlined_subroutine;
 
-		if (nesting < MAX_NESTING &&
-		    (inlined || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
+		if ((inlined || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
 		    (dwarf_haspc(&entry, descent->address) == 1 ||
 		     (inlined && descent->place && entry_start(&entry) == descent->address)))
-			descend(descent, scope_new(descent->subject, scope->unit, &entry, scope), nesting + 1);
+			descend(descent, scope_new(descent->subject, scope->unit, &entry, scope), walk);
 	}
 }
 
@@ -84,7 +83,7 @@ struct scope *scope_at(struct subject *subject, u64 address, const struct source
 	struct scope *function = scope_of_function_at(subject, address);
 
 	if (function)
-		descend(&descent, function, 0);
+		descend(&descent, function, &(struct entry_walk){0});
 	return descent.best;
 }
 

@@ -45,16 +45,17 @@ struct global_search {
 	variable_vec *variables;
 };
 
-static void add_globals_below(const struct global_search *search, struct unit *unit, Dwarf_Die *parent, int nesting)
+static void add_globals_below(const struct global_search *search, struct unit *unit, Dwarf_Die *parent,
+			      struct entry_walk *walk)
 {
 	const struct lines *lines = search->subject->dso->lines;
 
-	each_child (entry, parent) {
+	each_child_in_walk (entry, parent, walk) {
 		int tag = dwarf_tag(&entry);
 		const char *name = tag == DW_TAG_variable ? entry_string(lines, &entry, DW_AT_name) : NULL;
 
-		if (tag == DW_TAG_namespace && nesting < MAX_NESTING)
-			add_globals_below(search, unit, &entry, nesting + 1);
+		if (tag == DW_TAG_namespace)
+			add_globals_below(search, unit, &entry, walk);
 		if (!name || (search->last_word && !string_equal(name, search->last_word)))
 			continue;
 		name = unit_is_c(unit) ? name : entry_qualified_name(search->subject, &entry);
@@ -68,7 +69,7 @@ static void add_globals(const struct global_search *search, struct unit *unit)
 	Dwarf_Die root;
 
 	if (lines_read_unit(lines, unit) && lines_unit_entries(lines, unit, &root))
-		add_globals_below(search, unit, &root, 0);
+		add_globals_below(search, unit, &root, &(struct entry_walk){0});
 }
 
 void variables_global(struct subject *subject, const struct site *site, variable_vec *variables)

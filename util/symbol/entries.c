@@ -1,5 +1,29 @@
 #include "symbol/entries.h"
 
+static bool advance(struct entry_walk *walk, const Dwarf_Die *entry)
+{
+	if ((uintptr_t)entry->addr <= (uintptr_t)walk->reached)
+		return false;
+	walk->reached = entry->addr;
+	return true;
+}
+
+bool entry_walk_enter(struct entry_walk *walk, Dwarf_Die *parent, Dwarf_Die *child)
+{
+	bool entered = walk->depth < MAX_NESTING && dwarf_child(parent, child) == 0 && advance(walk, child);
+
+	walk->depth += entered;
+	return entered;
+}
+
+bool entry_walk_on(struct entry_walk *walk, Dwarf_Die *child)
+{
+	bool more = dwarf_siblingof(child, child) == 0 && advance(walk, child);
+
+	walk->depth -= !more;
+	return more;
+}
+
 bool entry_follow(const struct lines *lines, Dwarf_Attribute *reference, Dwarf_Die *entry)
 {
 	/* libdw 0.188 looks for DWARF 5's references to the common file in the wrong one. */

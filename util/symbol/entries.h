@@ -12,6 +12,22 @@ enum { MAX_NESTING = 1024, MAX_ORIGINS = 16 };
 	for (Dwarf_Die child, *more_ = dwarf_child(parent, &(child)) ? NULL : &(child); more_; \
 	     more_ = dwarf_siblingof(&(child), &(child)) ? NULL : more_)
 
+/*
+ * For a recursion through nested entries; zero-initialise. It only goes forwards, since an entry whose "sibling" is
+ * its own child would double the work at each level. Never leave the loop early.
+ */
+struct entry_walk {
+	int depth;
+	const void *reached;
+};
+
+bool entry_walk_enter(struct entry_walk *walk, Dwarf_Die *parent, Dwarf_Die *child);
+bool entry_walk_on(struct entry_walk *walk, Dwarf_Die *child);
+
+#define each_child_in_walk(child, parent, walk)                                                           \
+	for (Dwarf_Die child, *more_ = entry_walk_enter(walk, parent, &(child)) ? &(child) : NULL; more_; \
+	     more_ = entry_walk_on(walk, &(child)) ? more_ : NULL)
+
 /* `reference` may be NULL. */
 bool entry_follow(const struct lines *lines, Dwarf_Attribute *reference, Dwarf_Die *entry);
 /* The abstract entry or declaration that it stands for in the end; else itself. */

@@ -31,9 +31,9 @@ static bool enters(struct unit *unit, Dwarf_Die *entry, int tag)
 	return !skips;
 }
 
-static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent, int nesting)
+static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent, struct entry_walk *walk)
 {
-	each_child (entry, parent) {
+	each_child_in_walk (entry, parent, walk) {
 		int tag = dwarf_tag(&entry);
 
 		if (tag == DW_TAG_subprogram &&
@@ -41,8 +41,8 @@ static void read_functions(struct lines *lines, struct unit *unit, Dwarf_Die *pa
 			lines_add_ranges(lines, &entry, (u32)lines->functions.count, &unit->functions);
 			vec_push(&lines->functions, {entry});
 		}
-		if (enters(unit, &entry, tag) && nesting < MAX_NESTING)
-			read_functions(lines, unit, &entry, nesting + 1);
+		if (enters(unit, &entry, tag))
+			read_functions(lines, unit, &entry, walk);
 	}
 }
 
@@ -78,7 +78,7 @@ struct function *lines_function_at(struct lines *lines, struct unit *unit, u64 a
 		lines_note_reading(lines, UNIT_BYTES);
 		unit->functions.count = 0;
 		if (lines_unit_entries(lines, unit, &root))
-			read_functions(lines, unit, &root, 0);
+			read_functions(lines, unit, &root, &(struct entry_walk){0});
 		ranges_finish(&unit->functions);
 		range = ranges_find(&unit->functions, address);
 	}
@@ -95,17 +95,17 @@ static struct symbol *inlined_symbol(struct lines *lines, const Dwarf_Die *entry
 
 typedef VEC(struct call_entry) call_vec;
 
-static void read_calls(struct lines *lines, Dwarf_Die *parent, call_vec *calls, range_vec *ranges, u32 nesting)
+static void read_calls(struct lines *lines, Dwarf_Die *parent, call_vec *calls, range_vec *ranges,
+		       struct entry_walk *walk)
 {
-	each_child (entry, parent) {
+	each_child_in_walk (entry, parent, walk) {
 		int tag = dwarf_tag(&entry);
 
 		if (tag == DW_TAG_inlined_subroutine) {
 			lines_add_ranges(lines, &entry, (u32)calls->count, ranges);
 			vec_push(calls, {.function.entry = entry});
-		} else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) &&
-			   nesting < MAX_NESTING) {
-			read_calls(lines, &entry, calls, ranges, nesting + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
+			read_calls(lines, &entry, calls, ranges, walk);
 		}
 	}
 }
@@ -116,7 +116,7 @@ static void read_inner_calls(struct lines *lines, struct function *function, con
 	AUTO_VEC call_vec calls = {0};
 	AUTO_VEC range_vec ranges = {0};
 
-	read_calls(lines, &function->entry, &calls, &ranges, 0);
+	read_calls(lines, &function->entry, &calls, &ranges, &(struct entry_walk){0});
 	lines_note_reading(lines, outer ? 0 : FUNCTION_BYTES);
 	function->inner = &none;
 	if (!ranges.count)
