@@ -59,14 +59,15 @@ def run_target(name, options, scratch):
         arguments = ["-timeout=600", "-close_fd_mask=2", *save(scratch / "inputs", inputs)]
     environment = {"FUZZ_TARGET": name, "HOME": "home", "SYSFS_PATH": "sys", "TRACEFS_PATH": "tracing",
                    "PATH": os.environ["PATH"], "LIBPFM_FORCE_PMU": "skl", "UBSAN_OPTIONS": "print_stacktrace=1",
-                   "ASAN_OPTIONS": "quarantine_size_mb=32", "LSAN_OPTIONS": f"suppressions='{HERE}/known-leaks'"}
-    with open(kept / "log", "wb") as log:
+                   "ASAN_OPTIONS": "quarantine_size_mb=32:print_legend=0", "LSAN_OPTIONS": f"suppressions='{HERE}/known-leaks'"}
+    log_path = kept / ("search.log" if options.seconds else "quick.log")
+    with open(log_path, "wb") as log:
         status = subprocess.run([options.fuzzer, f"-artifact_prefix={kept}/", "-rss_limit_mb=4096",
                                  "-malloc_limit_mb=2048", *arguments], cwd=box, env=environment,
                                 stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode
-    lines = (kept / "log").read_text(errors="replace").splitlines()
+    lines = log_path.read_text(errors="replace").splitlines()
     if status or options.input:
-        print(*lines[-80:], sep="\n")
+        print(*lines[-150:], sep="\n")
     ending = next((line for line in lines if "\tDONE " in line), f"{len(inputs)} inputs")
     print(f"{name}: {'FAILED' if status else ending}", flush=True)
     return status == 0
