@@ -42,6 +42,10 @@ int cmd_diff(char **argv)
 		      options.output);
 		return EXIT_USAGE;
 	}
+	if (options.output && (options.sort || options.text.percent_limit > 0 || options.text.separator)) {
+		error("-s, -t and --percent-limit shape the table, so they cannot go with -o");
+		return EXIT_USAGE;
+	}
 	options.text.quiet = options.replay.quiet;
 	return exit_status_of(diff_run(&options));
 }

@@ -64,6 +64,8 @@ int cmd_export(char **argv)
 	};
 
 	options_parse(&(struct command_line){"perf export [<options>] -o <file>", table, OPERANDS_NONE}, argv);
+	if (choice.source.prefix_strip && !choice.source.prefix)
+		return refuse("--prefix-strip is", "use with --prefix");
 	if (options.output && (format ? string_equal(format, "data") : ends_with(options.output, ".data")))
 		return export_as_recording(&options, &choice, level);
 	options.format = options.output ? format_for(format, options.output) : NULL;

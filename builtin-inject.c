@@ -27,6 +27,7 @@ int cmd_inject(char **argv)
 	};
 
 	options_parse(&(struct command_line){"perf inject [<options>]", table, OPERANDS_NONE}, argv);
+	options.output = options.output ?: "-";
 	messages_set_verbosity(verbosity_from(false, chatty));
 	options.build_ids = all_build_ids ? BUILD_IDS_OF_ALL : build_ids ? BUILD_IDS_OF_HITS : BUILD_IDS_AS_THEY_ARE;
 	options.embedding = symbols ? EMBED_ALL : jit ? EMBED_GENERATED : EMBED_NOTHING;

@@ -23,6 +23,7 @@ int cmd_list(char **argv)
 	const char *usage = "perf list [<options>] [hw|sw|cache|tracepoint|pmu|pfm|<pattern>]...";
 
 	options_parse(&(struct command_line){usage, table, OPERANDS_ANYWHERE}, argv);
+	query.with_fields = style.encodings;
 	/* Completion reads the names while the user types. */
 	messages_set_verbosity(verbosity_from(style.names_only, false));
 	query.lenient = style.names_only;

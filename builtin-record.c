@@ -92,6 +92,7 @@ int cmd_record(char **argv)
 	options_parse(&(struct command_line){"perf record [<options>] [--] [<command> [<arguments>]]", table,
 					     OPERANDS_COMMAND},
 		      argv);
+	options.output = options.output ?: "perf.data";
 	messages_set_verbosity(verbosity_from(quiet, chatty));
 
 	int status = record_run(&options);

@@ -87,7 +87,10 @@ class Box:
     def __truediv__(self, name):
         return self.folder / name
 
-    def _options(self, options, env):
+    def _options(self, command, options, env):
+        if command[0] in UPSTREAMS:
+            # Told where tracefs is, upstream does not mount it.
+            env = {"TRACEFS_PATH": "/sys/kernel/tracing", **(env or {})}
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         return {"cwd": self.folder, "env": {**self.env, **(env or {})}, **options}
@@ -96,7 +99,7 @@ class Box:
         """Runs a command to its end. `status` is the exit status to insist on, or None for any."""
         text = {} if binary else {"encoding": "utf-8", "errors": "surrogateescape"}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": TIMEOUT, **text, **options}
-        result = subprocess.run([str(word) for word in command], **self._options(options, env))
+        result = subprocess.run([str(word) for word in command], **self._options(command, options, env))
         assert result.returncode != SANITIZER_STATUS, result.stderr
         assert status is None or result.returncode == status, (command, result.returncode, result.stderr)
         return result
@@ -108,7 +111,7 @@ class Box:
     def start(self, *command, env=None, **options):
         """Starts a command, which is killed with its children when the test ends."""
         process = subprocess.Popen([str(word) for word in command], start_new_session=True,
-                                   **self._options(options, env))
+                                   **self._options(command, options, env))
         self.processes.append(process)
         return process
 

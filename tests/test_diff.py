@@ -217,7 +217,8 @@ def test_differential_flame_graph(box):
     ("a b c", 129, "two recordings"), ("-c sum", 129, "delta-abs"), ("-c wdiff:1", 129, "W1,W2"),
     ("-o out.folded", 129, "FILE.svg"), ("-o 1", 129, "FILE.svg"), ("absent", 1, "absent"),
     ("absent perf.data", 1, "absent"), ("empty", 1, "no samples"), ("empty perf.data", 1, "no samples"),
-    ("-s nonsense", None, "nonsense"), ("-o out.svg -C absent", 1, "no sample")])
+    ("-s nonsense", None, "nonsense"), ("-o out.svg -C absent", 1, "no sample"),
+    ("-o out.svg -s dso", 129, "cannot go with -o")])
 def test_refusals(box, options, status, reason):
     pair(box)
     save(box, "empty", {"app": {}})

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from harness import need_root, need_sampling, paranoid
 from test_events import machine
 from test_record import made_up_sysfs, other_kernel
@@ -26,6 +28,14 @@ def test_json_of_a_hybrid_machine(box):
     assert events["uncore_imc/cas_count_read/"]["ScaleUnit"] == "6.103515625e-5MiB"
     assert events["cpu_atom/mem-loads/"]["Encoding"] == "cpu_atom/event=0xcd,umask=0x1,ldlat=3/"
     assert events["inst_retired.any_p"]["Encoding"] == "type=4,config=0xc0"
+
+
+def test_details_give_the_fields_of_a_tracepoint(box):
+    need_root()
+    listed = box.perf("list", "--details", "syscalls:sys_enter_write").stdout
+    if not listed:
+        pytest.skip("the kernel has no tracepoints for system calls")
+    assert "unsigned int fd, const char * buf, size_t count" in listed and "common_pid" not in listed
 
 
 def test_an_ordinary_user_is_told_what_needs_privileges(box):

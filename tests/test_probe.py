@@ -308,6 +308,12 @@ def test_stripped_program_with_a_debug_file_and_without(probes, box):
     assert hits == {"named": [{"count": n} for n in ROUNDS], "address": 5 * [{}], "as_reported": 5 * [{}]}
 
 
+def test_a_dotted_name_is_a_function_unless_it_ends_like_a_source_file(box):
+    (box / "dotted.c").write_text('int run(void) __asm__("main.run");\nint run(void) { return 0; }\n'
+                                  "int main(void) { return run(); }\n")
+    assert len(define(box, box.build("dotted.c", "-O0"), "named=main.run").splitlines()) == 1
+
+
 def test_default_names_and_patterns(box):
     program = build(box, output="my-app")
     names = {spec: re.findall(r"^(\S+) ", define(box, program, spec), re.M)
@@ -322,7 +328,7 @@ def test_default_names_and_patterns(box):
 @x86_only
 def test_definitions_are_upstreams(box, upstream):
     program = build(box)
-    for spec in ("scale count factor:x", "visit item->next->name:string item->pair.second numbers[1]", "scale:5"):
+    for spec in ("scale count factor:u", "visit item->next->name:string item->pair.second numbers[1]", "scale:5"):
         theirs = box.run(upstream, "probe", "-x", program, "-D", spec, status=None)
         if theirs.returncode:
             pytest.skip(f"upstream cannot: {theirs.stderr}")

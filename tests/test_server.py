@@ -234,6 +234,18 @@ def test_only_the_enabled_phases_are_sampled(box):
     finish(recorder.process)
 
 
+def test_a_command_sampled_from_its_start_can_be_enabled_again(box):
+    recorder = Controlled(box, "-e", WRITES, build_writer(box), 10, stdin=PIPE, stdout=PIPE, bufsize=1)
+    recorder.process.stdout.readline()
+    for command in "disable", "enable":
+        recorder.tell(command)
+        recorder.process.stdin.write("\n")
+        recorder.process.stdout.readline()
+    recorder.tell("stop")
+    assert numbers(box) == [*range(10), *range(20, 30)]
+    finish(recorder.process)
+
+
 def test_waits_count_only_while_enabled(box, waiter):  # noqa: F811
     target = start_asleep(box, waiter, "listen")
     recorder = Controlled(box, "--off-cpu", "-D", -1, "-p", target.pid)
@@ -262,7 +274,8 @@ def test_descriptors_take_commands_too_and_may_be_closed(box):
     (["--control", "ctl"], "takes fifo:"), (["--switch-output=5x"], "takes signal"),
     (["--switch-output=0s"], "takes signal"),
     (["--switch-output", "-o", "-"], "-o cannot be"), (["--switch-max-files", "2"], "--switch-output"),
-    (["--overwrite", "--switch-output=1M"], "set by -m"), (["--overwrite", "-e", "cpu-clock:S"], "leave out :S")],
+    (["--overwrite", "--switch-output=1M"], "set by -m"), (["--overwrite", "-e", "cpu-clock:S"], "leave out :S"),
+    (["--all-user", "--all-kernel"], "cannot go with")],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "")
 def test_what_cannot_work_is_refused(box, arguments, message):
     result = box.record(*arguments, "touch", "ran", status=None)

@@ -163,11 +163,19 @@ def test_ctrl_c_prints_the_counts(box):
     assert "(1 runs)" in perf.communicate(timeout=TIMEOUT)[1] and perf.returncode == -signal.SIGINT
 
 
+def test_a_run_that_ctrl_c_cuts_short_is_left_out_of_the_mean(box):
+    perf = box.start(PERF, "stat", "-r5", "sh", "-c", "mkdir first 2>/dev/null || { echo; exec sleep 1000; }",
+                     stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    perf.stdout.readline()
+    os.killpg(perf.pid, signal.SIGINT)
+    assert "(1 runs)" in perf.communicate(timeout=TIMEOUT)[1]
+
+
 @pytest.mark.parametrize("arguments, status, expected", [
     ("./absent", 127, "cannot run"), ("-e cycels true", 129, "cycles"), ("-A true", 129, "need -a or -C"),
     ("-j -x, true", 129, "-j cannot"), ("--topdown true", 129, "--topdown"), ("record true", 129, "no 'record'"),
     ("--pre false true", 1, "--pre failed"), ("--log-fd 77 true", 1, "descriptor 77"),
-    ("-o no/file true", 1, "no/file"),
+    ("-o no/file true", 1, "no/file"), ("-a -A -e user_time true", 1, "only as a total"),
 ])
 def test_refusals(box, arguments, status, expected):
     message = box.perf("stat", *arguments.split(), status=status).stderr

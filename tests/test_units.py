@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-SUITES = ["containers", "text", "symbols", "events"]
+SUITES = ["containers", "text", "symbols", "events", "traces"]
 
 
 @pytest.fixture

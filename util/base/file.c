@@ -151,3 +151,8 @@ u64 clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return timespec_ns(now);
 }
+
+bool path_ends_with(const char *path, const char *tail)
+{
+	return ends_with(path, tail) && (strlen(path) == strlen(tail) || path[strlen(path) - strlen(tail) - 1] == '/');
+}

@@ -27,6 +27,8 @@ int list_numbered(const char *folder, const char *prefix, int_vec *numbers);
 const char *path_basename(const char *path);
 /* The rest of it, with "." for the basename. The caller frees it. */
 char *path_folder(const char *path);
+/* Whether `tail` is its last whole parts. */
+bool path_ends_with(const char *path, const char *tail);
 /* Drops "." and what ".." undoes, in place and without looking at the disk. Returns `path`. */
 char *path_simplify(char *path);
 /* Whether a ".." could lead out of the folder that the path is put under. */

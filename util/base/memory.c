@@ -79,6 +79,11 @@ void *arena_alloc(struct arena *arena, size_t size)
 	return arena->at - size;
 }
 
+void *arena_zeroed(struct arena *arena, size_t size)
+{
+	return memset(arena_alloc(arena, size), 0, size);
+}
+
 void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 {
 	char *copy = arena_alloc(arena, size + 1);

@@ -23,13 +23,14 @@ struct arena {
 };
 
 ALLOCATES void *arena_alloc(struct arena *arena, size_t size);
+ALLOCATES void *arena_zeroed(struct arena *arena, size_t size);
 /* The copy is followed by a NUL. */
 ALLOCATES void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 ALLOCATES char *arena_strdup(struct arena *arena, const char *string);
 ALLOCATES char *arena_format(struct arena *arena, const char *format, ...) PRINTF(2, 3);
 void arena_release(struct arena *arena);
 
-#define ARENA_NEW(arena, type) ((type *)memset(arena_alloc(arena, sizeof(type)), 0, sizeof(type)))
+#define ARENA_NEW(arena, type) ((type *)arena_zeroed(arena, sizeof(type)))
 #define AUTO_ARENA AUTO(arena_release) struct arena
 
 /*

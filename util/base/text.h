@@ -43,3 +43,9 @@ void split_list(struct arena *arena, const char *list, string_vec *items);
 
 /* Edits from one to the other, counting a swap of neighbours as one. */
 size_t edit_distance(const char *a, const char *b);
+
+/* Of the byte-order mark that some editors start UTF-8 with, or 0. */
+static inline size_t bom_length(const char *text)
+{
+	return starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}

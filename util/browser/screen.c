@@ -10,7 +10,8 @@
 #include <poll.h>
 #include <signal.h>
 
-static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGABRT, SIGSEGV, SIGBUS};
+/* Not SIGBUS, by which elf-file.c outlives a file that is truncated. */
+static const int fatal_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGABRT, SIGSEGV};
 
 static const struct {
 	attr_t plain, coloured;

@@ -14,3 +14,18 @@ void event_base_name(struct buffer *name, const struct perf_event_attr *attr);
 const char *const *event_spellings(u32 type, size_t config);
 /* The known name nearest to a mistyped one, or NULL. */
 const char *event_name_suggestion(const char *name);
+
+/* It counts nanoseconds on the CPU. */
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* With the kernel excluded it would count nothing. */
+static inline bool attr_happens_in_kernel(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}

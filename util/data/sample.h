@@ -57,6 +57,16 @@ static inline bool is_context_marker(u64 address)
 	return address >= (u64)PERF_CONTEXT_MAX;
 }
 
+/* How many entries of a chain come before its user part. */
+static inline u32 chain_kernel_part(const loose_u64 *chain, size_t length)
+{
+	u32 count = 0;
+
+	while (count < length && chain[count] != (u64)PERF_CONTEXT_USER)
+		count++;
+	return count;
+}
+
 enum { MARKS = 3 };
 
 /* An address that we put in a call chain, to say something about it. */

@@ -96,13 +96,6 @@ static bool has_counters(struct survey *survey)
 	return pmus_loaded(&survey->list.pmus)->core_kinds;
 }
 
-static bool happens_in_kernel(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE &&
-	       (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES || attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-		attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
-}
-
 static void add_generic(struct survey *survey, struct listed_event event)
 {
 	if (!is_wanted(survey, &event))
@@ -110,7 +103,7 @@ static void add_generic(struct survey *survey, struct listed_event event)
 
 	enum availability availability = try_name(survey, event.name);
 
-	if (availability == USER_SPACE_ONLY && happens_in_kernel(&survey->list.specs.at[0].attr))
+	if (availability == USER_SPACE_ONLY && attr_happens_in_kernel(&survey->list.specs.at[0].attr))
 		availability = PRIVILEGED;
 	/* Someone who may open nothing is refused before the kernel looks for the counter. */
 	if (availability != PRIVILEGED || event.kind == KIND_SOFTWARE || has_counters(survey))
@@ -252,6 +245,20 @@ static void add_breakpoints(struct survey *survey)
 		add_event(survey, event, try_name(survey, "mem:0x1000:w"));
 }
 
+/* "int fd, size_t count" */
+static const char *fields_of(struct arena *arena, const char *tracepoint)
+{
+	AUTO_FREE char *format = tracepoint_file(tracepoint, "format");
+	AUTO_BUFFER fields = {0};
+
+	/* Those that all tracepoints have end at an empty line. */
+	for (const char *at = format ? strstr(format, "\n\n") : NULL; at && (at = strstr(at, "\tfield:"));) {
+		at += strlen("\tfield:");
+		buffer_add_format(&fields, "%s%.*s", fields.size ? ", " : "", (int)strcspn(at, ";"), at);
+	}
+	return fields.size ? arena_copy(arena, fields.at, fields.size) : NULL;
+}
+
 /* None is opened: closing one takes the kernel tens of milliseconds. */
 static void add_tracepoints(struct survey *survey)
 {
@@ -262,9 +269,10 @@ static void add_tracepoints(struct survey *survey)
 	vec_each (name, &names) {
 		struct listed_event event = {KIND_TRACEPOINT, *name, .pmu = "tracepoint"};
 
-		if (is_wanted(survey, &event))
-			add_event(survey, event,
-				  sees_kernel || starts_with(*name, "syscalls:") ? AVAILABLE : PRIVILEGED);
+		if (!is_wanted(survey, &event))
+			continue;
+		event.encoding = survey->query->with_fields ? fields_of(survey->arena, *name) : NULL;
+		add_event(survey, event, sees_kernel || starts_with(*name, "syscalls:") ? AVAILABLE : PRIVILEGED);
 	}
 }
 

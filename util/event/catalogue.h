@@ -25,10 +25,11 @@ struct listed_event {
 };
 
 struct catalogue_query {
-	char **words;	 /* kinds and patterns, ending with NULL; none for everything */
-	const char *pmu; /* a pattern, or NULL */
-	bool every_pmu;	 /* uncore_imc_0, uncore_imc_1, ... rather than uncore_imc */
-	bool lenient;	 /* a kind that only upstream lists is empty, rather than an error */
+	char **words;	  /* kinds and patterns, ending with NULL; none for everything */
+	const char *pmu;  /* a pattern, or NULL */
+	bool every_pmu;	  /* uncore_imc_0, uncore_imc_1, ... rather than uncore_imc */
+	bool lenient;	  /* a kind that only upstream lists is empty, rather than an error */
+	bool with_fields; /* of each tracepoint, as its encoding */
 };
 
 /* Zero-initialise. */

@@ -77,8 +77,8 @@ int apply_filter(int fd, const struct event_spec *spec)
 {
 	if (spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter))
 		return error("the kernel refuses the filter '%s' for %s: %s; compare the fields that 'perf list "
-			     "--details' gives it, as in 'fd == 1 && count > 0'",
-			     spec->filter, spec->name, strerror(errno));
+			     "--details %s' gives, as in 'fd == 1 && count > 0'",
+			     spec->filter, spec->name, strerror(errno), spec->name);
 	return 0;
 }
 

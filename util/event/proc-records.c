@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "data/private.h"
+#include "event/proc.h"
 #include "symbol/kallsyms.h"
 
 #include <dirent.h>
@@ -76,10 +77,9 @@ static void add_maps(const struct record_sink *sink, pid_t pid, const int_vec *t
 
 static void add_process(const struct record_sink *sink, pid_t pid, bool data_maps)
 {
-	AUTO_FREE char *folder = string_format("/proc/%d/task", pid);
 	AUTO_VEC int_vec tids = {0};
 
-	list_numbered(folder, "", &tids);
+	proc_list_threads(pid, &tids);
 	vec_each (tid, &tids)
 		add_thread(sink, (struct task){pid, *tid});
 	add_maps(sink, pid, &tids, data_maps);

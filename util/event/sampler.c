@@ -466,12 +466,13 @@ void sampler_start_tracking(struct sampler *sampler)
 
 void sampler_start_sampling(struct sampler *sampler)
 {
-	if (!sampler_starts_at_exec(sampler) || sampler->sampling.delayed)
+	if (!sampler_starts_at_exec(sampler) || sampler->sampling.delayed || sampler->was_stopped)
 		command_counters(sampler, false, PERF_EVENT_IOC_ENABLE);
 }
 
 void sampler_stop_sampling(struct sampler *sampler)
 {
+	sampler->was_stopped = true;
 	command_counters(sampler, false, PERF_EVENT_IOC_DISABLE);
 }
 

@@ -32,7 +32,8 @@ struct sampler {
 	struct perf_event_attr first_as_opened; /* the first event, before it claimed the tracking records */
 	const int *reopened_cpu;		/* while events are being opened on that one alone */
 	size_t descriptors_needed;
-	u64 clock_shift;     /* by which a time namespace puts our clock ahead of the records' */
+	u64 clock_shift; /* by which a time namespace puts our clock ahead of the records' */
+	bool was_stopped;
 	bool lowered_to_fit; /* the frequency or the stack copies, for want of ring memory */
 	bool kernel_denied;  /* the kernel was left out to get permission */
 };

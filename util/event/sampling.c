@@ -162,6 +162,10 @@ int sampling_set_branches(const struct option *option, const char *argument, boo
 
 int sampling_take_events(struct sampling *sampling, const struct event_list *events)
 {
+	if (sampling->all_user && sampling->all_kernel)
+		return error("--all-user cannot go with --all-kernel; with neither, both are sampled");
+	if (sampling->frequency && sampling->period)
+		warning("-F is ignored, because -c says how often to sample");
 	if (sampling->off_cpu && !sampling->call_graph)
 		choose_call_graph(sampling, usual_call_graph());
 	sampling->wait_stack_size = sampling->stack_size ? sampling->stack_size : WAIT_STACK_COPY;
@@ -249,11 +253,6 @@ static void ask_for_call_chains(const struct sampling *sampling, struct perf_eve
 	}
 }
 
-void sampling_limit_chains(struct perf_event_attr *attr)
-{
-	attr->exclude_callchain_kernel = attr->exclude_kernel && attr->sample_type & PERF_SAMPLE_CALLCHAIN;
-}
-
 /* The options, as one event's terms and kind change them. */
 static struct sampling sampling_of(const struct sampling *common, const struct event_spec *spec)
 {
@@ -308,7 +307,8 @@ void sampling_fill_attr(const struct sampling *common, const struct event_spec *
 		attr->exclude_kernel = sampling->all_user;
 		attr->exclude_user = sampling->all_kernel;
 	}
-	sampling_limit_chains(attr);
+	/* A newer kernel refuses an ordinary user who asks for its part of call chains. */
+	attr->exclude_callchain_kernel = attr->exclude_kernel && attr->sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
 void sampling_fill_wait_attr(const struct sampling *sampling, size_t ring_size, struct perf_event_attr *attr)

@@ -46,5 +46,3 @@ bool sampling_fit_to_ring(struct sampling *sampling, size_t events, size_t ring_
 void sampling_fill_attr(const struct sampling *common, const struct event_spec *spec, struct perf_event_attr *attr);
 /* Of the event that takes a thread's stack as it leaves the CPU, into rings of this size. */
 void sampling_fill_wait_attr(const struct sampling *sampling, size_t ring_size, struct perf_event_attr *attr);
-/* Call after excluding the kernel: a newer one refuses an ordinary user who asks for its part of call chains. */
-void sampling_limit_chains(struct perf_event_attr *attr);

@@ -4,27 +4,17 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/pmu.h"
+#include "event/proc.h"
 
 #include <mntent.h>
 #include <pwd.h>
 #include <stdio.h>
 
-/* A number from /proc/TID/status, or -1. */
-static s64 status_field(int tid, const char *field)
-{
-	AUTO_FREE char *path = string_format("/proc/%d/status", tid);
-	AUTO_BUFFER status = {0};
-	const char *line = buffer_add_file(&status, path) ? NULL : strstr(status.at, field);
-
-	return line ? strtoll(line + strlen(field), NULL, 10) : -1;
-}
-
 static void add_process(struct target *target, int pid)
 {
-	AUTO_FREE char *folder = string_format("/proc/%d/task", pid);
 	AUTO_VEC int_vec tids = {0};
 
-	list_numbered(folder, "", &tids);
+	proc_list_threads(pid, &tids);
 	vec_each (tid, &tids)
 		vec_push(&target->tasks, {pid, *tid});
 }
@@ -41,7 +31,7 @@ static int add_listed(struct target *target, const char *list, bool whole_proces
 		if (!parse_u64(*item, 10, &id) || !id || id > INT32_MAX)
 			return error("'%s' is not a %s id; give numbers separated by commas", *item, what);
 
-		int pid = (int)status_field((int)id, "\nTgid:");
+		int pid = (int)proc_status_number((int)id, "Tgid", false);
 
 		if (pid < 0)
 			return error("there is no %s %s; find the id with 'ps -eL'", what, *item);
@@ -63,7 +53,7 @@ static int add_user(struct target *target, const char *name)
 		return error("there is no user '%s'; give -u a name or a numeric id", name);
 	list_numbered("/proc", "", &pids);
 	vec_each (pid, &pids)
-		if (*pid != getpid() && status_field(*pid, "\nUid:") == (s64)uid)
+		if (*pid != getpid() && proc_status_number(*pid, "Uid", false) == (s64)uid)
 			add_process(target, *pid);
 	target->optional = true;
 	return target->tasks.count ? 0 : error("user %s has no processes to sample", name);
@@ -134,7 +124,7 @@ int target_init(struct target *target, const struct target_options *options, pid
 {
 	*target = (struct target){
 		.attached = options->pids || options->tids || options->user,
-		.whole_processes = !options->tids,
+		.whole_processes = options->pids || options->user || !options->tids,
 	};
 	if (choose_cpus(target, options->cpus) || (options->pids && add_listed(target, options->pids, true)) ||
 	    (options->tids && add_listed(target, options->tids, false)) ||
@@ -157,27 +147,20 @@ void target_release(struct target *target)
 	vec_release(&target->cpu_lives);
 }
 
-static bool is_running(int tid)
-{
-	AUTO_FREE char *path = string_format("/proc/%d/status", tid);
-	AUTO_BUFFER status = {0};
-
-	return buffer_add_file(&status, path) == 0 && !strstr(status.at, "\nState:\tZ");
-}
-
 bool target_has_exited(const struct target *target)
 {
 	/* A process's first thread may end before the others. */
 	vec_each (task, &target->tasks)
-		if (is_running(task->tid) || (target->whole_processes && status_field(task->pid, "\nThreads:") > 1))
+		if (thread_state(task->pid, task->tid) != THREAD_GONE ||
+		    (target->whole_processes && proc_status_number(task->pid, "Threads", false) > 1))
 			return false;
 	return true;
 }
 
 u64 thread_switches(pid_t tid)
 {
-	s64 switches =
-		status_field(tid, "\nvoluntary_ctxt_switches:") + status_field(tid, "\nnonvoluntary_ctxt_switches:");
+	s64 switches = proc_status_number(tid, "voluntary_ctxt_switches", false) +
+		       proc_status_number(tid, "nonvoluntary_ctxt_switches", false);
 
 	return (u64)MAX(switches, 0);
 }
@@ -214,28 +197,25 @@ static void read_ticks(const char *text, int skipped, u64 *times, int count)
 	for (int i = -skipped; i < count; i++) {
 		text += strspn(text, " ");
 		if (i >= 0)
-			times[i] = strtoull(text, NULL, 10) * (NS_PER_SECOND / (u64)sysconf(_SC_CLK_TCK));
+			times[i] = proc_ticks_ns(strtoull(text, NULL, 10));
 		text += strcspn(text, " ");
 	}
 }
 
-static struct cpu_time time_in_stat(const char *path, bool with_children)
+/* With `tid` 0, of the process and the children that it has waited for. */
+static struct cpu_time time_in_stat(s32 pid, s32 tid)
 {
 	enum { USER, KERNEL, CHILDREN_USER, CHILDREN_KERNEL, COUNT };
 	AUTO_BUFFER stat = {0};
-	const char *after_name = buffer_add_file(&stat, path) ? NULL : strrchr(stat.at, ')');
 	u64 times[COUNT] = {0};
 
-	if (after_name)
-		read_ticks(after_name + 1, 11, times, with_children ? COUNT : CHILDREN_USER);
+	read_ticks(proc_stat_field(&stat, pid, tid, STAT_USER_TIME), 0, times, tid ? CHILDREN_USER : COUNT);
 	return (struct cpu_time){times[USER] + times[CHILDREN_USER], times[KERNEL] + times[CHILDREN_KERNEL]};
 }
 
 struct cpu_time process_cpu_time(pid_t pid)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/stat", pid);
-
-	return time_in_stat(path, true);
+	return time_in_stat(pid, 0);
 }
 
 static struct cpu_time time_on_cpus(const int_vec *cpus)
@@ -267,9 +247,7 @@ struct cpu_time target_cpu_time(const struct target *target)
 		if (task > target->tasks.at && task->pid == task[-1].pid && target->whole_processes)
 			continue;
 
-		AUTO_FREE char *path = string_format("/proc/%d/task/%d/stat", task->pid, task->tid);
-		struct cpu_time time =
-			target->whole_processes ? process_cpu_time(task->pid) : time_in_stat(path, false);
+		struct cpu_time time = time_in_stat(task->pid, target->whole_processes ? 0 : task->tid);
 
 		total.user += time.user;
 		total.kernel += time.kernel;

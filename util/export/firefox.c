@@ -2,7 +2,7 @@
 #include "export/formats.h"
 
 #include "base/compress.h"
-#include "export/escape.h"
+#include "base/json.h"
 #include "export/timeline.h"
 
 /* Each thread has tables of its own. Its strings are numbered as its frames are. */

@@ -1,7 +1,7 @@
 #include "export/page-source.h"
 
+#include "base/json.h"
 #include "base/sort.h"
-#include "export/escape.h"
 
 enum { MOST_FUNCTIONS = 100, CONTEXT_LINES = 4, LONGEST_GAP = 30 };
 

@@ -100,6 +100,8 @@ static int show_subject(const struct probe_actions *actions, struct buffer *out)
 	const char *filter = given ?: actions->functions ? "!_*" : "!__k???tab_* & !__crc_*";
 	AUTO_SUBJECT subject = {0};
 
+	if (actions->filter && given != actions->filter)
+		return error("give -F a pattern or a --filter, not both; join patterns with &");
 	if (check_filter(filter))
 		return -1;
 

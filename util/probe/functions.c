@@ -60,13 +60,8 @@ static bool is_wanted(const struct search *search, const char *name)
 /* Without what the compiler adds to the name of a specialised copy. */
 static const char *without_clone_suffix(struct arena *arena, const char *name)
 {
-	static const char *const suffixes[] = {".isra.", ".constprop.",	  ".lto_priv.",
-					       ".llvm.", ".specialized.", ".__uniq."};
-	size_t length = strlen(name);
+	size_t length = length_without_copy_suffix(name, false);
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (strstr(name, suffixes[i]))
-			length = MIN(length, (size_t)(strstr(name, suffixes[i]) - name));
 	return name[length] ? arena_copy(arena, name, length) : name;
 }
 

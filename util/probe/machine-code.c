@@ -31,9 +31,11 @@ const char *code_check_boundary(struct subject *subject, u64 address)
 	/* The kernel checks its own code. */
 	if (subject->dso->kind != DSO_FILE)
 		return NULL;
+	if (!dso_holds_code(subject->dso, address))
+		return "no function is known to be there";
 	if (subject->file->header.e_machine == EM_AARCH64)
 		return address % sizeof(u32) ? "it is inside an instruction; they start at every fourth byte" : NULL;
-	if (!dso_holds_code(subject->dso, address) || !list_function_at(subject, address, &listing))
+	if (!list_function_at(subject, address, &listing))
 		return "no function is known to be there";
 	vec_each (instruction, &listing.instructions) {
 		u64 start = instruction->shown_address + listing.slide;

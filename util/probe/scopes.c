@@ -126,6 +126,5 @@ bool same_file(const struct source_file *a, const struct source_file *b)
 
 bool path_is_called(const char *path, const char *name)
 {
-	name = after_prefix(name, "./") ?: name;
-	return ends_with(path, name) && (string_equal(path, name) || path[strlen(path) - strlen(name) - 1] == '/');
+	return path_ends_with(path, after_prefix(name, "./") ?: name);
 }

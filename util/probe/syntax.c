@@ -106,11 +106,14 @@ static char *take_name(struct parser *parser)
 	return depth ? NULL : arena_strdup(parser->arena, buffer_string(&name));
 }
 
+/* Go has a dot in every function's name, so only the endings of source files count. */
 static bool looks_like_file(const char *name)
 {
+	static const char endings[] = " c h cc cpp cxx hh hpp hxx tcc inc inl rs go s asm f f90 adb pas d m mm zig cu ";
 	const char *dot = strrchr(name, '.');
+	AUTO_FREE char *word = dot ? string_format(" %s ", dot + 1) : NULL;
 
-	return dot && dot[1] && strlen(dot + 1) <= 3 && !dot[1 + strspn(dot + 1, LETTERS)];
+	return word && !strchr(dot, ' ') && strcasestr(endings, word);
 }
 
 static const char *take_function_and_file(struct parser *parser, struct probe_point *point)

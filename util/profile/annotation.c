@@ -2,9 +2,7 @@
 
 static struct weight *new_weights(struct annotation *annotation)
 {
-	size_t size = annotation->view->members * sizeof(struct weight);
-
-	return memset(arena_alloc(&annotation->arena, size), 0, size);
+	return arena_zeroed(&annotation->arena, annotation->view->members * sizeof(struct weight));
 }
 
 struct source_text *annotation_source(struct annotation *annotation, struct source_place place)

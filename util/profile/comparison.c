@@ -16,25 +16,10 @@ struct file {
 typedef TABLE(struct file) file_table;
 
 /* A rebuild numbers the compiler's copies of a function anew, and a copy is the same function to its author. */
-static size_t length_without_copy_suffix(const char *name)
-{
-	static const char *const suffixes[] = {".isra.", ".constprop.", ".part.",  ".cold",
-					       ".llvm.", ".lto_priv.",	".__uniq."};
-	size_t length = strlen(name);
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
-		const char *found = strstr(name, suffixes[i]), *rest = found ? found + strlen(suffixes[i]) : NULL;
-
-		if (found && (!*rest || strchr(".0123456789", *rest)))
-			length = MIN(length, (size_t)(found - name));
-	}
-	return length;
-}
-
 static const char *steady_name(struct comparison *comparison, const struct symbol *symbol, enum name_form form)
 {
-	AUTO_FREE char *bare =
-		string_format("%.*s", (int)length_without_copy_suffix(symbol->linkage_name), symbol->linkage_name);
+	AUTO_FREE char *bare = string_format("%.*s", (int)length_without_copy_suffix(symbol->linkage_name, true),
+					     symbol->linkage_name);
 	AUTO_BUFFER name = {0};
 
 	demangle(&name, bare, symbol->dso->dsos->options.mangled ? NAME_MANGLED : form);
@@ -243,10 +228,10 @@ static char *what_is_counted(const char *title)
 {
 	char *counted = string_copy(title), *colon = strrchr(counted, ':'), *end = colon;
 
-	if (!colon || colon[1 + strspn(colon + 1, "ukhIGHpPSDW")])
+	if (!colon || colon[1 + strspn(colon + 1, "ukhIGHpPSDWe")])
 		return counted;
 	for (const char *letter = colon + 1; *letter; letter++)
-		if (!strchr("pPSDW", *letter))
+		if (!strchr("pPSDWe", *letter))
 			*++end = *letter;
 	end[end > colon] = '\0';
 	return counted;

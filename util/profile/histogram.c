@@ -33,11 +33,6 @@ static u32 intern_values(struct interner *interner, const column_vec *columns, e
 	return intern(interner, values, count * sizeof(*values));
 }
 
-static void *zeroed(struct arena *arena, size_t size)
-{
-	return memset(arena_alloc(arena, size), 0, size);
-}
-
 static u32 entry_for(struct builder *builder, u32 context, u32 site_id)
 {
 	struct histogram *histogram = builder->histogram;
@@ -56,8 +51,8 @@ static u32 entry_for(struct builder *builder, u32 context, u32 site_id)
 	if (!entry->self) {
 		entry->subject = subject;
 		entry->admitted = subject.site->admitted;
-		entry->self = zeroed(&histogram->arena, histogram->view->members * sizeof(*entry->self));
-		entry->children = zeroed(&histogram->arena, histogram->view->members * sizeof(*entry->children));
+		entry->self = arena_zeroed(&histogram->arena, histogram->view->members * sizeof(*entry->self));
+		entry->children = arena_zeroed(&histogram->arena, histogram->view->members * sizeof(*entry->children));
 		entry->first_call = entry->calls_on_path = entry->depth = NO_CALL;
 	}
 	return table_id(&histogram->entries, entry);
@@ -274,7 +269,7 @@ static void make_lines(struct histogram *histogram)
 		if (!entry->admitted ||
 		    (!profile_has_children(histogram->profile) && !has_own_samples(histogram, entry)))
 			continue;
-		entry->cells = zeroed(&histogram->arena, columns->count * sizeof(*entry->cells));
+		entry->cells = arena_zeroed(&histogram->arena, columns->count * sizeof(*entry->cells));
 		for (size_t i = 0; i < columns->count; i++, text.size = 0) {
 			if (column_is_weight(columns->at[i]))
 				continue;

@@ -1,6 +1,7 @@
 #include "profile/views.h"
 
 #include "base/text.h"
+#include "data/event-names.h"
 
 /* "cpu_core/cycles/u" gives "cycles/u". NULL unless the event is bound to one kind of core. */
 static const char *name_without_core(const struct event *event)
@@ -74,20 +75,13 @@ static const char *view_title(struct arena *arena, const struct recording *recor
 	return arena_strdup(arena, buffer_string(&title));
 }
 
-static bool counts_running_time(const struct event *event)
-{
-	return event->attr.type == PERF_TYPE_SOFTWARE &&
-	       (event->attr.config == PERF_COUNT_SW_CPU_CLOCK || event->attr.config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static struct view build_view(struct arena *arena, const struct recording *recording, const struct tally *tally,
 			      const struct event *const *leaders, const struct event *leader)
 {
 	size_t count = recording->events.count;
 	struct view view = {.member_of = arena_alloc(arena, count * sizeof(int)),
-			    .totals = arena_alloc(arena, count * sizeof(struct weight))};
+			    .totals = arena_zeroed(arena, count * sizeof(struct weight))};
 
-	memset(view.totals, 0, count * sizeof(*view.totals));
 	for (size_t i = 0; i < count; i++) {
 		const struct event *event = recording->events.at[i], *alike = first_alike(recording, event);
 
@@ -99,7 +93,7 @@ static struct view build_view(struct arena *arena, const struct recording *recor
 		weight_add(&view.totals[view.member_of[i]], tally->totals.at[i]);
 		weight_add(&view.total, tally->totals.at[i]);
 	}
-	view.counts_time = counts_running_time(leader) || event_is_waits(leader);
+	view.counts_time = attr_is_clock(&leader->attr) || event_is_waits(leader);
 	view.has_waits = event_is_waits(leader);
 	view.title = view_title(arena, recording, &view, leader);
 	return view;
@@ -128,7 +122,7 @@ void views_add_wall_time(view_vec *views, struct arena *arena, const struct reco
 	const struct event *running = NULL, *waiting = NULL;
 
 	vec_each (event, &recording->events) {
-		running = !running && counts_running_time(*event) ? *event : running;
+		running = !running && attr_is_clock(&(*event)->attr) ? *event : running;
 		waiting = event_is_waits(*event) ? *event : waiting;
 	}
 	if (!running || !waiting || !views->count)

@@ -3,6 +3,7 @@
 #include "base/guarded.h"
 #include "base/text.h"
 #include "base/workers.h"
+#include "event/proc.h"
 #include "symbol/jit-code.h"
 #include "symbol/locate.h"
 
@@ -33,25 +34,13 @@ void jit_watch_release(struct jit_watch *watch)
 	table_release(&watch->processes);
 }
 
-/* The last number on a line of /proc/PID/status, or `otherwise`. */
-static s64 last_number(const char *status, const char *field, s64 otherwise)
-{
-	const char *line = status ? strstr(status, field) : NULL;
-	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
-
-	return tab ? strtoll(tab, NULL, 10) : otherwise;
-}
-
 static u64 start_time(s32 pid)
 {
-	AUTO_FREE char *stat = read_line("/proc/%d/stat", pid);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
+	AUTO_BUFFER stat = {0};
+	const char *ticks = proc_stat_field(&stat, pid, 0, STAT_START_TIME);
 
-	for (int i = 0; field && i < 20; i++)
-		field = strchr(field + 1, ' ');
-	return field ? clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
-			       strtoull(field, NULL, 10) * (NS_PER_SECOND / (u64)sysconf(_SC_CLK_TCK)) :
-		       clock_ns(CLOCK_REALTIME) - NS_PER_SECOND;
+	return clock_ns(CLOCK_REALTIME) -
+	       (*ticks ? clock_ns(CLOCK_BOOTTIME) - proc_ticks_ns(strtoull(ticks, NULL, 10)) : NS_PER_SECOND);
 }
 
 static struct jit_process *process_for(struct jit_watch *watch, const struct mapping *mapping)
@@ -63,16 +52,16 @@ static struct jit_process *process_for(struct jit_watch *watch, const struct map
 	else if (process || watch->processes.count == MOST_PROCESSES)
 		return process;
 
-	AUTO_FREE char *status_path = string_format("/proc/%d/status", mapping->pid);
 	AUTO_FREE char *tmp_path = string_format("/proc/%d/root/tmp", mapping->tid);
-	AUTO_BUFFER status = {0};
-	bool alive = buffer_add_file(&status, status_path) == 0;
+	s64 own_pid = proc_status_number(mapping->pid, "NStgid", true),
+	    user = proc_status_number(mapping->pid, "Uid", true);
+	bool alive = user >= 0;
 
 	process = table_get(&watch->processes, mapping->pid);
 	process->tmp = open(alive ? tmp_path : "/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	process->dump = process->map = -1;
-	process->own_pid = last_number(status.at, "\nNStgid:", mapping->pid);
-	process->user = last_number(status.at, "\nUid:", geteuid());
+	process->own_pid = own_pid < 0 ? mapping->pid : own_pid;
+	process->user = alive ? user : geteuid();
 	process->started = start_time(mapping->pid);
 	return process;
 }

@@ -7,36 +7,6 @@
 #define FIRST_READ (32 * KIB)
 #define LARGEST_READ MIB
 
-enum { STAT_STATE = 3, STAT_FLAGS = 9, KERNEL_THREAD_FLAG = 0x200000 };
-
-/* Fields are numbered as in proc(5), and only those after the name can be had. Empty if the thread is gone. */
-static const char *stat_field(struct buffer *stat, s32 pid, s32 tid, int number)
-{
-	AUTO_FREE char *path = string_format("/proc/%d/task/%d/stat", pid, tid);
-	const char *at = buffer_add_file(stat, path) ? NULL : strrchr(stat->at, ')');
-
-	for (int field = STAT_STATE; at && field <= number; field++)
-		at = strchr(at + 1, ' ');
-	return at ? at + 1 : "";
-}
-
-enum thread_state thread_state(s32 pid, s32 tid)
-{
-	AUTO_BUFFER stat = {0};
-	char state = *stat_field(&stat, pid, tid, STAT_STATE);
-
-	if (!state || strchr("ZX", state))
-		return THREAD_GONE;
-	return state == 'R' ? THREAD_RUNNABLE : THREAD_ASLEEP;
-}
-
-bool is_kernel_thread(s32 pid)
-{
-	AUTO_BUFFER stat = {0};
-
-	return strtoull(stat_field(&stat, pid, pid, STAT_FLAGS), NULL, 10) & KERNEL_THREAD_FLAG;
-}
-
 void sleeper_keep_registers(struct sleeper *sleeper, const struct sample_registers *registers)
 {
 	size_t count = (size_t)__builtin_popcountll(registers->mask);

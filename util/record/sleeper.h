@@ -4,11 +4,6 @@
 #include "session/threads.h"
 #include "unwind/unwinder.h"
 
-enum thread_state { THREAD_GONE, THREAD_RUNNABLE, THREAD_ASLEEP };
-
-enum thread_state thread_state(s32 pid, s32 tid);
-bool is_kernel_thread(s32 pid);
-
 /* Zero-initialise. */
 struct sleeper {
 	/* As it fell asleep. Without them, only the two that /proc gives are known. */

@@ -1,6 +1,7 @@
 #include "record/waits.h"
 
 #include "base/file.h"
+#include "event/proc.h"
 #include "record/sleeper.h"
 
 /* A wait that has lasted this long may well go on, so a look at the thread is likely to find it in it. */
@@ -56,15 +57,6 @@ void waits_describe_event(struct event *event)
 	attr->exclude_callchain_user = false;
 }
 
-static size_t kernel_part(const u64_vec *chain)
-{
-	size_t length = 0;
-
-	while (length < chain->count && chain->at[length] != (u64)PERF_CONTEXT_USER)
-		length++;
-	return length;
-}
-
 static void add_chain(struct waits *waits, const struct waiter *waiter, u64 mark, u64 end)
 {
 	static const u64 missing[] = {(u64)PERF_CONTEXT_USER, TRUNCATION_MARK};
@@ -77,7 +69,9 @@ static void add_chain(struct waits *waits, const struct waiter *waiter, u64 mark
 	buffer_add_u64(out, 0);
 	buffer_add_u64(out, (u64)PERF_CONTEXT_USER);
 	buffer_add_u64(out, mark);
-	buffer_add(out, waiter->chain.at, (was_read ? kernel_part(&waiter->chain) : waiter->chain.count) * sizeof(u64));
+	buffer_add(out, waiter->chain.at,
+		   (was_read ? chain_kernel_part(waiter->chain.at, waiter->chain.count) : waiter->chain.count) *
+			   sizeof(u64));
 	if (was_read)
 		buffer_add(out, sleeper->chain.at, sleeper->chain.count * sizeof(u64));
 	else if (!waiter->chain.count)

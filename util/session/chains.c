@@ -59,10 +59,8 @@ enum stack_outcome chains_join(struct chains *chains, const struct thread *threa
 			       u64_vec *joined)
 {
 	struct address_space space = {thread->process->maps, thread->process->maps_version};
-	u32 kernel_start = 0, user_start = 0;
+	u32 kernel_start = 0, user_start = chain_kernel_part(sample->chain, sample->chain_length);
 
-	while (user_start < sample->chain_length && sample->chain[user_start] != (u64)PERF_CONTEXT_USER)
-		user_start++;
 	if (user_start > 2 && repeats_first_frame(sample)) {
 		vec_push(joined, (u64)PERF_CONTEXT_KERNEL);
 		kernel_start = 2;

@@ -12,8 +12,7 @@ static int add_lines(struct filter *filter, const char *path, string_vec *names)
 
 	if (buffer_add_file(&text, path))
 		return error_errno("cannot read the list in %s", path);
-	for (char *rest = text.at + (starts_with(text.at, "\xef\xbb\xbf") ? 3 : 0), *line;
-	     (line = strsep(&rest, "\r\n"));) {
+	for (char *rest = text.at + bom_length(text.at), *line; (line = strsep(&rest, "\r\n"));) {
 		size_t length = strlen(line += strspn(line, " \t"));
 
 		while (length && isblank((u8)line[length - 1]))

@@ -164,7 +164,7 @@ static void add_line(struct buffer *out, const struct counts *counts, const stru
 		     struct line line)
 {
 	const struct count *count = count_of(counts, event, row);
-	bool is_clock = stat_event_is_clock(event);
+	bool is_clock = attr_is_clock(&event->attr);
 	double scale = is_clock ? 1.0 / NS_PER_MS : event->spec->scale != 0 ? event->spec->scale : 1;
 
 	/* An event that exists on none of the CPUs still gets one line. */

@@ -1,5 +1,6 @@
 #include "stat/events.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "event/opening.h"
 
@@ -78,7 +79,14 @@ int stat_events_choose(struct stat_options *options, bool system_wide, stat_even
 
 	if (add_unnamed(options, system_wide))
 		return -1;
+	if (!named && options->events.with_cgroup && options->events.with_cgroup < options->events.specs.count)
+		return error("-G names one cgroup for the default events; for several, give each its own -e");
 	vec_each (spec, &options->events.specs) {
+		if (spec->attr.type == TYPE_OWN_TIME && spec->attr.config != TIME_ELAPSED && options->split)
+			return error(
+				"%s is known only as a total, so it cannot be shown by CPU or thread; use task-clock",
+				spec->name);
+
 		struct stat_event event = {spec, spec->name, spec->attr};
 
 		event.attr.size = ATTR_WRITTEN_SIZE;
@@ -98,13 +106,11 @@ int stat_events_choose(struct stat_options *options, bool system_wide, stat_even
 void stat_event_lose_kernel(struct stat_event *event, struct arena *arena)
 {
 	/* The clocks run in the kernel whatever is excluded, and system calls are traced as part of user space. */
-	if (stat_event_is_clock(event) || starts_with(event->name, "syscalls:")) {
+	if (attr_is_clock(&event->attr) || starts_with(event->name, "syscalls:")) {
 		event->access = ACCESS_FULL;
 	} else if (event->attr.type == PERF_TYPE_TRACEPOINT) {
 		event->access = ACCESS_IF_IN_USER;
-	} else if (stat_event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-		   stat_event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-		   stat_event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES)) {
+	} else if (attr_happens_in_kernel(&event->attr)) {
 		event->access = ACCESS_DENIED;
 	} else {
 		AUTO_FREE char *name = user_only_name(event->name);

@@ -1,6 +1,7 @@
 /* The events of perf stat: those of -e, the default ones, those of -d, and the times that perf takes itself. */
 #pragma once
 
+#include "data/event-names.h"
 #include "stat/options.h"
 
 /* The attr type of the times, which the kernel never sees. Their config is an enum own_time. */
@@ -41,12 +42,6 @@ static inline bool stat_event_is(const struct stat_event *event, u32 type, u32 c
 {
 	/* The upper half names a hybrid CPU's PMU. */
 	return event->attr.type == type && (u32)event->attr.config == config;
-}
-
-static inline bool stat_event_is_clock(const struct stat_event *event)
-{
-	return stat_event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK) ||
-	       stat_event_is(event, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 }
 
 /* Whether it exists on one kind of a hybrid CPU's cores only. */

@@ -69,7 +69,7 @@ static double time_of(const struct counts *counts, const struct stat_event *even
 	const struct count *count = count_of(counts, event, row);
 
 	vec_each (clock, &counts->events) {
-		if (!stat_event_is_clock(clock) || !same_cgroup(event, clock) || value_of(counts, clock, row) == 0)
+		if (!attr_is_clock(&clock->attr) || !same_cgroup(event, clock) || value_of(counts, clock, row) == 0)
 			continue;
 		if (event->spec->whole_machine)
 			return counts->elapsed.value;
@@ -96,7 +96,7 @@ struct metric metric_of(const struct counts *counts, const struct stat_event *ev
 
 	if (count_outcome(event, count_of(counts, event, row)) != COUNTED || event->spec->unit)
 		return (struct metric){0};
-	if (stat_event_is_clock(event))
+	if (attr_is_clock(&event->attr))
 		return (struct metric){"CPUs utilized", value / MAX(counts->elapsed.value, 1)};
 	for (const struct ratio *ratio = ratios; ratio < ratios + ARRAY_SIZE(ratios); ratio++) {
 		double whole = stat_event_is(event, ratio->type, ratio->part) ? whole_of(counts, event, ratio, row) : 0;

@@ -250,7 +250,9 @@ static int count_once(struct runner *runner)
 	counters_stop(&runner->counters);
 	if (counts_command(runner))
 		end_workload(runner);
-	if (!has_all_intervals(runner) && !runner->failed)
+	/* A run that was cut short would drag the mean down. */
+	if (!has_all_intervals(runner) && !runner->failed &&
+	    !(runner->stop_signal && runner->options->runs > 1 && runner->counts.elapsed.count))
 		take_counts(runner, now);
 	if (!counts_command(runner))
 		end_workload(runner);

@@ -69,3 +69,19 @@ void demangle(struct buffer *out, const char *linkage_name, enum name_form form)
 	if (stub)
 		buffer_add_string(out, "@plt");
 }
+
+size_t length_without_copy_suffix(const char *name, bool pieces)
+{
+	enum { PIECE_SUFFIXES = 2 };
+	static const char *const suffixes[] = {".part.", ".cold",      ".isra.",	".constprop.",
+					       ".llvm.", ".lto_priv.", ".specialized.", ".__uniq."};
+	size_t length = strlen(name);
+
+	for (size_t i = pieces ? 0 : PIECE_SUFFIXES; i < ARRAY_SIZE(suffixes); i++) {
+		const char *found = strstr(name, suffixes[i]), *rest = found ? found + strlen(suffixes[i]) : NULL;
+
+		if (found && (!*rest || strchr(".0123456789", *rest)))
+			length = MIN(length, (size_t)(found - name));
+	}
+	return length;
+}

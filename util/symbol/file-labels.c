@@ -22,11 +22,6 @@ u32 file_labels_add(struct file_labels *labels, const char *path)
 	return id;
 }
 
-static bool ends_in_folders(const char *path, const char *tail)
-{
-	return ends_with(path, tail) && (strlen(path) == strlen(tail) || path[strlen(path) - strlen(tail) - 1] == '/');
-}
-
 const char *file_labels_get(struct file_labels *labels, u32 id)
 {
 	const char *path = labels->paths.items.at[id].bytes, *tail = labels->full_paths ? path : path_basename(path);
@@ -36,7 +31,7 @@ const char *file_labels_get(struct file_labels *labels, u32 id)
 	for (u32 other = labels->last_of_name.at[name_id(labels, path)]; other;
 	     other = labels->files.at[other - 1].earlier_namesake) {
 		while (other - 1 != id && tail > path &&
-		       ends_in_folders(labels->paths.items.at[other - 1].bytes, tail)) {
+		       path_ends_with(labels->paths.items.at[other - 1].bytes, tail)) {
 			const char *slash = memrchr(path, '/', (size_t)(tail - 1 - path));
 
 			tail = slash ? slash + 1 : path;

@@ -39,7 +39,7 @@ static size_t read_map_lines(struct dso *dso, char *text, size_t size, u64 time)
 		char *size_at, *name, saved = *end;
 
 		*end = '\0';
-		function.start = strtoull(line + (starts_with(line, "\xef\xbb\xbf") ? 3 : 0), &size_at, 16);
+		function.start = strtoull(line + bom_length(line), &size_at, 16);
 		function.size = strtoull(size_at, &name, 16);
 		if (size_at > line && name > size_at && isblank((u8)*name)) {
 			size_t length = strcspn(name += strspn(name, " \t"), "\r");

@@ -106,7 +106,7 @@ struct kallsyms *kallsyms_from_text(struct buffer *text)
 	*text = (struct buffer){0};
 	kallsyms->hidden = true;
 	vec_reserve(&kallsyms->functions.entries, kallsyms->text.size / 32);
-	for (char *at = kallsyms->text.at + (starts_with(kallsyms->text.at, "\xef\xbb\xbf") ? 3 : 0); *at;) {
+	for (char *at = kallsyms->text.at + bom_length(kallsyms->text.at); *at;) {
 		if (!kallsyms_take_line(&at, &line))
 			continue;
 		kallsyms->hidden &= !line.address;

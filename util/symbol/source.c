@@ -53,7 +53,7 @@ static void split_lines(struct source_text *text, char *bytes, size_t size)
 	char *end = bytes + size;
 
 	text->lines.count = 0;
-	for (char *at = bytes + (starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0); at < end; at++) {
+	for (char *at = bytes + bom_length(bytes); at < end; at++) {
 		vec_push(&text->lines, at);
 		while (at < end && *at != '\n' && *at != '\r')
 			at++;
