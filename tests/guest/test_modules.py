@@ -6,8 +6,8 @@ from answers import (ALT_MOD, HOT_MOD, KERNEL, LOOPS, MODULE_SPACE, REBUILT_MOD,
                      is_address, label)
 from harness import share
 
-# The recorder needs time to read /proc/kallsyms. A second of the guest's is about a tenth of one on real hardware.
-LINGER = "sleep 1"
+# Until the recorder has the module's names. Reading /proc/kallsyms takes the guest most of a second each time.
+LINGER = "for try in $(seq 100); do [ -e $HOME/.debug/?hot_mod?/*/kallsyms ] && break; sleep 0.1; done"
 
 
 def test_stock_module_is_labelled(guest):
