@@ -40,44 +40,56 @@ def save(folder, inputs):
     return sorted(folder.iterdir())
 
 
+def run_fuzzer(name, fuzzer, box, log, *arguments):
+    """Whether all went well. If not, the end of the log is printed."""
+    environment = {"FUZZ_TARGET": name, "HOME": "home", "SYSFS_PATH": "sys", "TRACEFS_PATH": "tracing",
+                   "PATH": os.environ["PATH"], "LIBPFM_FORCE_PMU": "skl", "UBSAN_OPTIONS": "print_stacktrace=1",
+                   "ASAN_OPTIONS": "quarantine_size_mb=32:print_legend=0",
+                   "LSAN_OPTIONS": f"suppressions='{HERE}/known-leaks'"}
+    with open(log, "wb") as out:
+        status = subprocess.run([fuzzer, f"-artifact_prefix={log.parent}/", "-rss_limit_mb=4096",
+                                 "-malloc_limit_mb=2048", *arguments], cwd=box, env=environment,
+                                stdin=subprocess.DEVNULL, stdout=out, stderr=out).returncode
+    if status:
+        print(*log.read_text(errors="replace").splitlines()[-150:], f"{name}: FAILED", sep="\n")
+    return status == 0
+
+
 def run_target(name, options, scratch):
     box, kept = scratch / "box", options.fuzzer.parent / name
+    log = kept / ("search.log" if options.seconds else "quick.log")
     for folder in box, kept / "corpus":
         folder.mkdir(parents=True, exist_ok=True)
-    inputs = [bytes([command]) + seed for seed in seeds.TARGETS[name](box) for command in range(COMMANDS)]
+    make, proof = seeds.TARGETS[name]
+    inputs = [bytes([command]) + seed for seed in make(box) for command in range(COMMANDS)]
     inputs += [path.read_bytes() for path in sorted(HERE.glob(f"regressions/{name}/*"))]
+    if not run_fuzzer(name, options.fuzzer, box, log, *save(scratch / "first", inputs[:1])):
+        return False
+    if proof and proof not in (box / "printed").read_text():
+        print(log.read_text(), f"{name}: FAILED: the first seed does not print '{proof}', so it tests nothing")
+        return False
     if options.input:
         arguments = [options.input]
     elif options.seconds:
         save(scratch / "inputs", inputs)
-        arguments = [f"-max_total_time={options.seconds}", "-timeout=25", "-close_fd_mask=2", "-print_final_stats=1",
-                     "-len_control=0", f"-max_len={2 * max(map(len, inputs))}",
-                     kept / "corpus", scratch / "inputs"]
+        arguments = [f"-max_total_time={options.seconds}", "-timeout=25", "-close_fd_mask=2", "-len_control=0",
+                     f"-max_len={2 * max(map(len, inputs))}", kept / "corpus", scratch / "inputs"]
     else:
         chance = random.Random(name)
         inputs += [mutated(chance, chance.choice(inputs)) for _ in range(MUTATIONS)]
-        arguments = ["-timeout=600", "-close_fd_mask=2", *save(scratch / "inputs", inputs)]
-    environment = {"FUZZ_TARGET": name, "HOME": "home", "SYSFS_PATH": "sys", "TRACEFS_PATH": "tracing",
-                   "PATH": os.environ["PATH"], "LIBPFM_FORCE_PMU": "skl", "UBSAN_OPTIONS": "print_stacktrace=1",
-                   "ASAN_OPTIONS": "quarantine_size_mb=32:print_legend=0", "LSAN_OPTIONS": f"suppressions='{HERE}/known-leaks'"}
-    log_path = kept / ("search.log" if options.seconds else "quick.log")
-    with open(log_path, "wb") as log:
-        status = subprocess.run([options.fuzzer, f"-artifact_prefix={kept}/", "-rss_limit_mb=4096",
-                                 "-malloc_limit_mb=2048", *arguments], cwd=box, env=environment,
-                                stdin=subprocess.DEVNULL, stdout=log, stderr=log).returncode
-    lines = log_path.read_text(errors="replace").splitlines()
-    if status or options.input:
-        print(*lines[-150:], sep="\n")
-    ending = next((line for line in lines if "\tDONE " in line), f"{len(inputs)} inputs")
-    print(f"{name}: {'FAILED' if status else ending}", flush=True)
-    return status == 0
+        arguments = ["-timeout=300", "-close_fd_mask=2", *save(scratch / "inputs", inputs)]
+    if not run_fuzzer(name, options.fuzzer, box, log, *arguments):
+        return False
+    lines = log.read_text(errors="replace").splitlines()
+    print(f"{name}:", next((line for line in lines if "\tDONE " in line), "passed"), flush=True)
+    return True
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fuzzer", type=lambda path: Path(path).resolve())
     parser.add_argument("--seconds", type=int)
-    parser.add_argument("--input", type=lambda path: Path(path).resolve(), help="run this one, and show its messages")
+    parser.add_argument("--input", type=lambda path: Path(path).resolve(), help="run this one alone")
     parser.add_argument("targets", nargs="*", metavar="target", help=", ".join(seeds.TARGETS))
     options = parser.parse_intermixed_args()
     passed = True

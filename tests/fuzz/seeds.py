@@ -275,6 +275,7 @@ def elf(folder):
     processors = [f"--target={processor}-linux-gnu" for processor in ("x86_64", "aarch64", "i386")]
     return [build("gcc", "-shared"), build("gcc", "-shared", "-gdwarf-4", "-O0", "-fno-asynchronous-unwind-tables"),
             build("gcc", "-shared", "-s"), build("clang", "-shared", "-Wl,--compress-debug-sections=zlib"),
+            build("clang", "-shared", "-DODDITIES", "--target=x86_64-linux-gnu"),
             *(build("clang", *flags) for flags in itertools.product(processors, ["-shared", "-r"]))]
 
 
@@ -297,5 +298,10 @@ def probes(_):
             b"a::f(char*)%return text@user:ustring", b"%provider:mark*", b"a.c:3-9", b"work:1+4", b"!(a*|b?)&[c-d]"]
 
 
-TARGETS = {make.__name__.replace("_", "-"): make for make in (
-    recording, compressed, tracepoints, names, details, jitdump, perf_map, kallsyms, elf, events, probes)}
+# With what the first command prints for the first seed, which shows that inputs get as far as the parser.
+TARGETS = {
+    "recording": (recording, "parse"), "compressed": (compressed, "parse"), "tracepoints": (tracepoints, "NR 39 by"),
+    "names": (names, "JS:hot"), "details": (details, "a.c:2"), "jitdump": (jitdump, "a.js:1"),
+    "perf-map": (perf_map, "JS:hot"), "kallsyms": (kallsyms, "second"), "elf": (elf, "(inlined)"),
+    "events": (events, None), "probes": (probes, None),
+}

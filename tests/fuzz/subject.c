@@ -41,3 +41,10 @@ long start(int turns)
 
 	return work(&first, turns) + elsewhere(turns, __builtin_alloca((unsigned)turns));
 }
+
+#ifdef ODDITIES
+/* A frame whose address is an expression, and a link to a file of common debug information, which is this one. */
+__asm__(".text\nodd: .cfi_startproc\n.cfi_escape 15, 11, 0x77, 8, 0x80, 0, 0x3f, 0x1a, 0x3b, 0x2a, 0x33, 0x24, 0x22\n"
+	".fill 32, 1, 0x90\n.cfi_endproc\n"
+	".section .gnu_debugaltlink\n.asciz \"/bin/app\"\n.fill 20, 1, 0xa1\n.text");
+#endif

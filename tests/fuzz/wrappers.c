@@ -17,7 +17,8 @@ static bool is_outside(const char *path)
 {
 	AUTO_FREE char *here = path[0] == '/' ? getcwd(NULL, 0) : NULL;
 	const char *below = here ? after_prefix(path, here) : NULL;
-	bool outside = (path[0] == '/' && (!below || *below != '/')) || path_climbs(path);
+	bool reopens = starts_with(path, "/proc/self/fd/");
+	bool outside = (path[0] == '/' && !reopens && (!below || *below != '/')) || path_climbs(path);
 
 	if (outside)
 		errno = ENOENT;
