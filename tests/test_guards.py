@@ -84,6 +84,7 @@ def test_every_string_of_a_recording_stays_text(box):
 
 @pytest.mark.parametrize("old", ["(REC->", "text", "int", "name: sys_enter", "id=", "id"])
 def test_a_tracepoints_format_and_fields_stay_text(box, old):
+    box.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # libtraceevent loses a token when it gives up
     for printing in PRINT, '"\x1b[2J%c%s", 27, __print_symbolic(REC->id, {39, "\x1b[2J"})', "(((":
         synthetic(box, (FIELDS + printing + "\n").replace(old, old + "\x1b[2J"), [fields(b"\x1b[2J\x9b")]).save(box)
         for command in "script", "script -D", "report --stdio -s trace", "evlist -v":
