@@ -79,20 +79,23 @@ static struct view build_view(struct arena *arena, const struct recording *recor
 			      const struct event *const *leaders, const struct event *leader)
 {
 	size_t count = recording->events.count;
-	struct view view = {.member_of = arena_alloc(arena, count * sizeof(int)),
-			    .totals = arena_zeroed(arena, count * sizeof(struct weight))};
+	struct view view = {.member_of = arena_alloc(arena, count * sizeof(int))};
+	AUTO_VEC VEC(struct weight) totals = {0};
 
 	for (size_t i = 0; i < count; i++) {
-		const struct event *event = recording->events.at[i], *alike = first_alike(recording, event);
-
 		view.member_of[i] = NOT_IN_VIEW;
-		if (leaders[i] != leader || (event_is_dummy(event) && !tally->totals.at[i].samples))
+		if (leaders[i] != leader || (event_is_dummy(recording->events.at[i]) && !tally->totals.at[i].samples))
 			continue;
+
+		const struct event *alike = first_alike(recording, recording->events.at[i]);
+
 		view.member_of[i] = view.member_of[alike->index] == NOT_IN_VIEW ? (int)view.members++ :
 										  view.member_of[alike->index];
-		weight_add(&view.totals[view.member_of[i]], tally->totals.at[i]);
+		vec_grow_zeroed(&totals, view.members);
+		weight_add(&totals.at[view.member_of[i]], tally->totals.at[i]);
 		weight_add(&view.total, tally->totals.at[i]);
 	}
+	view.totals = arena_copy(arena, totals.at, totals.count * sizeof(*totals.at));
 	view.counts_time = attr_is_clock(&leader->attr) || event_is_waits(leader);
 	view.has_waits = event_is_waits(leader);
 	view.title = view_title(arena, recording, &view, leader);
