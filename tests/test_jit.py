@@ -248,6 +248,21 @@ def test_code_that_is_replaced_is_named_by_time(box):
     assert ran(box) == ["old", "new", "newest"]
 
 
+@pytest.mark.parametrize("before, names", [(["run:0"], ["old"]), ([], [])], ids=["old ran", "old never ran"])
+def test_code_that_replaces_other_code_is_named_though_the_log_lags(box, before, names):
+    steps = "load:0:old", "load:40:witness", *before, "buffer", "load:0:new", "run:0", "load:0:newest", "run:0"
+    recorder = start_recorder(box, *mock(box, *steps, "run:40", "wait", "run:0"), stdin=PIPE, stdout=PIPE)
+    recorder.stdout.readline()
+    wait_until(lambda: "witness" in box.perf("script", "-F", "ip,sym", status=None).stdout)
+    recorder.stdin.close()
+    finish(recorder)
+    delete_logs(box)
+    assert ran(box) == [*names, "new", "newest", "witness", "newest"]
+    for command in ["export"], ["inject", "-b"], ["inject", "--symbols"]:
+        box.perf(*command, "-i", "perf.data", "-o", "copy.data")
+        assert ran(box, "-i", "copy.data") == ran(box)
+
+
 @pytest.mark.parametrize("options", [[], ["--no-symbols"]], ids=" ".join)
 def test_code_that_moves_keeps_its_name(box, options):
     box.record(*options, *mock(box, "load:40:evicted", "run:40", "load:0:mover", "run:0", "move:0:40", "load:0:heir",

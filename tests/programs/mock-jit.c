@@ -7,6 +7,7 @@
  *   lines:OFFSET:FILE  logs that the function to come has its loop on line 2 of FILE, and its return on line 3
  *   move:OFFSET:OFFSET logs a move
  *   bytes:HEX          appends to the dump
+ *   buffer             from now on, writes the logs only as it exits
  *   delete             deletes both files
  *   wait               prints a line and waits for a byte
  */
@@ -36,6 +37,7 @@ enum { CODE_LOAD, CODE_MOVE, CODE_DEBUG_INFO };
 static char *code, map_path[64], dump_path[64];
 static FILE *dump;
 static uint64_t loads;
+static int buffers;
 
 static void check(int succeeded, const char *what)
 {
@@ -176,6 +178,8 @@ static void take_step(const char *step, const char *argument)
 		log_move(CODE_START + number, CODE_START + strtoul(rest + 1, NULL, 16));
 	} else if (!strcmp(step, "bytes")) {
 		log_bytes(argument);
+	} else if (!strcmp(step, "buffer")) {
+		buffers = 1;
 	} else if (!strcmp(step, "delete")) {
 		unlink(map_path);
 		unlink(dump_path);
@@ -196,7 +200,8 @@ int main(int argc, char **argv)
 		const char *step = strsep(&argv[i], ":");
 
 		take_step(step, argv[i] ?: "");
-		fflush(NULL);
+		if (!buffers)
+			fflush(NULL);
 	}
 	return 0;
 }

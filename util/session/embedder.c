@@ -14,6 +14,7 @@ void embedder_release(struct embedder *embedder)
 	vec_each (object, &embedder->objects) {
 		vec_release(&object->names);
 		vec_release(&object->placements);
+		vec_release(&object->all_placements);
 	}
 	vec_release(&embedder->objects);
 	vec_release(&embedder->waiting);
@@ -79,8 +80,10 @@ static void take_generated(struct embedder *embedder, u32 id)
 
 	struct embedded_object *object = object_for_new(embedder, frame->dso, piece.address, ~piece.start);
 
-	if (object)
+	if (object) {
 		vec_push(&object->placements, piece);
+		vec_push(&object->all_placements, piece);
+	}
 	frame = frames_named(embedder->frames, id);
 	if (frame->symbol)
 		add_name(embedder, frame->symbol, frame->symbol->start);
@@ -115,6 +118,39 @@ static void retry_unplaced(struct embedder *embedder)
 	}
 	embedder->unplaced.count = kept;
 	embedder->logs_grew = false;
+}
+
+/* It holds from its own time on, and again wherever one that was written in ignorance of it would replace it. */
+static void correct(struct embedded_object *object, const struct belated_placement *belated)
+{
+	const struct placement *right = &belated->placement;
+	const placement_vec *written = &object->all_placements;
+
+	vec_push(&object->placements, *right);
+	for (size_t i = vec_count_up_to(written, belated->learned_at); i-- && written->at[i].time >= right->time;) {
+		const struct placement *wrong = &written->at[i];
+		u64 start = MAX(wrong->start, right->start);
+		u64 end = MIN(wrong->start + wrong->size, range_end(right->start, right->size));
+
+		if (start < end)
+			vec_push(&object->placements,
+				 {wrong->time, start, end - start, right->address + (start - right->start)});
+	}
+}
+
+/* The samples that they are for have gone, so they go among the closing records, which a reader takes first. */
+static void add_corrections(struct embedder *embedder, struct dso *dso, struct embedded_object *object)
+{
+	vec_each (belated, &dso->jit->belated) {
+		const struct symbol *symbol = dso_function_at(dso, belated->placement.address);
+
+		correct(object, belated);
+		if (symbol && strlen(symbol->linkage_name) <= LONGEST_NAME)
+			vec_push(&object->names, {symbol->start, symbol->size, symbol->start, symbol->linkage_name});
+	}
+	vec_sort_by_key(&object->placements);
+	vec_push(&embedder->waiting, dso->id);
+	dso->jit->belated.count = 0;
 }
 
 static void add_batch(const struct embedder *embedder, struct buffer *batch, struct buffer *records)
@@ -158,6 +194,12 @@ void embedder_flush(struct embedder *embedder, bool last)
 
 	if (embedder->logs_grew || last)
 		retry_unplaced(embedder);
+	for (size_t id = 0; last && id < embedder->objects.count; id++) {
+		struct dso *dso = embedder->frames->session->dsos.all.at[id];
+
+		if (embedder->objects.at[id].number && dso->jit && dso->jit->belated.count)
+			add_corrections(embedder, dso, &embedder->objects.at[id]);
+	}
 	vec_each (id, &embedder->waiting)
 		add_object(embedder, &embedder->objects.at[*id], &batch, records);
 	add_batch(embedder, &batch, records);

@@ -9,6 +9,7 @@ void embedded_free(struct embedded *embedded)
 	symtab_release(&embedded->functions);
 	vec_release(&embedded->by_offset);
 	vec_release(&embedded->biases);
+	vec_release(&embedded->coming);
 	vec_release(&embedded->placements);
 	buffer_release(&embedded->packed_details);
 	details_free(embedded->details);
@@ -103,6 +104,42 @@ void embedded_write_placements(struct buffer *out, const struct placement *place
 	}
 }
 
+/* A newer function has higher addresses. */
+static bool applies_before(const struct placement *a, const struct placement *b)
+{
+	return a->time != b->time ? a->time < b->time : a->address < b->address;
+}
+
+static void add_coming(placement_vec *heap, struct placement placement)
+{
+	size_t at = heap->count;
+
+	vec_push(heap, placement);
+	for (; at && applies_before(&placement, &heap->at[(at - 1) / 2]); at = (at - 1) / 2)
+		heap->at[at] = heap->at[(at - 1) / 2];
+	heap->at[at] = placement;
+}
+
+static void drop_first_coming(placement_vec *heap)
+{
+	struct placement last = heap->at[--heap->count];
+	size_t at = 0;
+
+	for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
+		child += child + 1 < heap->count && applies_before(&heap->at[child + 1], &heap->at[child]);
+		if (!applies_before(&heap->at[child], &last))
+			break;
+		heap->at[at] = heap->at[child];
+	}
+	heap->at[at] = last;
+}
+
+void embedded_advance(struct embedded *embedded, u64 time)
+{
+	for (; embedded->coming.count && embedded->coming.at[0].time <= time; drop_first_coming(&embedded->coming))
+		vec_push(&embedded->placements, embedded->coming.at[0]);
+}
+
 bool embedded_read_placements(struct embedded *embedded, struct cursor *in)
 {
 	struct placement placement = {0};
@@ -113,7 +150,7 @@ bool embedded_read_placements(struct embedded *embedded, struct cursor *in)
 		placement.size = cursor_varint(in);
 		placement.address += cursor_signed_varint(in);
 		if (!in->overrun)
-			vec_push(&embedded->placements, placement);
+			add_coming(&embedded->coming, placement);
 	}
 	return !in->overrun;
 }

@@ -14,7 +14,8 @@ struct embedded {
 	range_vec by_offset; /* items index `biases` */
 	u64_vec biases;	     /* address minus offset */
 	bool unsorted;
-	placement_vec placements;
+	placement_vec coming;	  /* a heap, with the first to apply on top */
+	placement_vec placements; /* those whose time has come */
 	struct buffer packed_details;
 	struct details *details; /* see details.h */
 	struct arena arena;
@@ -25,6 +26,9 @@ void embedded_free(struct embedded *embedded);
 bool embedded_address(struct embedded *embedded, u64 offset, u64 *address);
 /* An empty name is a function that had no symbol. */
 const struct symtab_entry *embedded_function_at(struct embedded *embedded, u64 address);
+
+/* Moves the placements up to `time` from `coming` to `placements`. */
+void embedded_advance(struct embedded *embedded, u64 time);
 
 struct embedded_name {
 	u64 address, size, offset;

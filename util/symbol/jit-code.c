@@ -21,6 +21,7 @@ void jit_code_free(struct jit_code *jit)
 		vec_release(&jit->logs[format].functions);
 	}
 	vec_release(&jit->placements);
+	vec_release(&jit->belated);
 	map_groups_put(jit->current);
 	map_groups_put(jit->last);
 	free(jit);
@@ -30,6 +31,25 @@ u64 jit_code_add_function(struct jit_code *jit, enum jit_format format, const st
 {
 	vec_push(&jit->logs[format].functions, *function);
 	return (u64)(format + 1) << FORMAT_SHIFT | (jit->logs[format].functions.count - 1) << INDEX_SHIFT;
+}
+
+static bool replaces_current(const struct jit_code *jit, const struct placement *placement)
+{
+	size_t below = jit->current ?
+			       vec_count_up_to(&jit->current->maps, range_end(placement->start, placement->size) - 1) :
+			       0;
+
+	return below && jit->current->maps.at[below - 1].end > placement->start;
+}
+
+void jit_code_add_placement(struct jit_code *jit, struct placement placement)
+{
+	bool follows_belated = jit->belated.count && vec_last(&jit->belated)->learned_at == jit->now;
+
+	if (jit->logs[JIT_DUMP].has_times && placement.time <= jit->now &&
+	    (follows_belated || replaces_current(jit, &placement)))
+		vec_push(&jit->belated, {placement, jit->now});
+	vec_push(&jit->placements, placement);
 }
 
 static const placement_vec *placements_of(const struct dso *dso)
@@ -52,6 +72,8 @@ bool jit_code_advance(struct dso *dso, u64 time)
 
 	if (unlikely(dso->embedded && !jit->uses_embedded && !jit->applied))
 		jit->uses_embedded = true;
+	if (jit->uses_embedded)
+		embedded_advance(dso->embedded, time);
 
 	const placement_vec *placements = placements_of(dso);
 	size_t before = jit->applied;

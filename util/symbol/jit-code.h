@@ -17,6 +17,12 @@ struct placement {
 
 typedef VEC(struct placement) placement_vec;
 
+/* V8 buffers its jitdump, so samples can be named after dead code before we learn of what has taken its place. */
+struct belated_placement {
+	struct placement placement;
+	u64 learned_at; /* the time of the last such sample */
+};
+
 struct jit_line {
 	u64 offset; /* in the function */
 	const struct source_file *file;
@@ -52,8 +58,9 @@ struct jit_code {
 	const char *dump_path; /* as it was mapped, or NULL */
 	u64 dump_inode;
 	struct jit_log logs[JIT_FORMATS];
-	placement_vec placements; /* from the logs */
-	size_t applied;		  /* of those, or of the embedded ones */
+	placement_vec placements;	       /* from the logs */
+	VEC(struct belated_placement) belated; /* for the embedder to take */
+	size_t applied;			       /* of the placements, or of the embedded ones */
 	bool uses_embedded;
 	struct map_groups *current; /* offsets are a placement's index, shifted */
 	u64 now;
@@ -91,6 +98,7 @@ void jit_log_open(struct dso *dso, enum jit_format format, int fd, u64 time);
 bool jit_log_read(struct dso *dso, enum jit_format format, u64 time);
 /* Returns the function's first address. */
 u64 jit_code_add_function(struct jit_code *jit, enum jit_format format, const struct jit_function *function);
+void jit_code_add_placement(struct jit_code *jit, struct placement placement);
 
 /* Where the file of a recorded process is on this machine, or in the cache; -1 if it is nowhere. */
 int jit_file_open(struct dso *dso, enum jit_format format);

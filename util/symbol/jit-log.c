@@ -26,7 +26,7 @@ static void add_placed(struct dso *dso, enum jit_format format, struct jit_funct
 
 	/* With both files, the dump says the same and has times. */
 	if (function.size && (format == JIT_DUMP || !dso->jit->logs[JIT_DUMP].opened))
-		vec_push(&dso->jit->placements, {time, function.start, function.size, address});
+		jit_code_add_placement(dso->jit, (struct placement){time, function.start, function.size, address});
 }
 
 /* "START SIZE name", in hex. Returns how much was whole lines. */
@@ -118,8 +118,9 @@ static bool read_entry(struct dso *dso, struct jit_log *log, u32 kind, struct cu
 	cursor_u64(&body);
 	if (kind == CODE_MOVE) {
 		if (!body.overrun && jit_code_last_placement(dso, function.start, &old))
-			vec_push(&dso->jit->placements,
-				 {time, moved_to, function.size, old.address + (function.start - old.start)});
+			jit_code_add_placement(dso->jit,
+					       (struct placement){time, moved_to, function.size,
+								  old.address + (function.start - old.start)});
 		return !body.overrun;
 	}
 	function.name = arena_strdup(&dso->arena, cursor_string(&body));
