@@ -45,12 +45,11 @@ bool kallsyms_take_line(char **text, struct kallsyms_line *line)
 
 static struct symtab *module_functions(struct kallsyms *kallsyms, const char *name)
 {
-	/* A module's lines are together, but for those of its init code. */
-	for (size_t i = kallsyms->modules.count; i--;)
-		if (string_equal(kallsyms->modules.at[i].name, name))
-			return &kallsyms->modules.at[i].functions;
-	vec_push(&kallsyms->modules, {.name = name});
-	return &vec_last(&kallsyms->modules)->functions;
+	u32 id = intern(&kallsyms->module_names, name, strlen(name));
+
+	if (id == kallsyms->modules.count)
+		vec_push(&kallsyms->modules, {.name = name});
+	return &kallsyms->modules.at[id].functions;
 }
 
 static void add_line(struct kallsyms *kallsyms, const struct kallsyms_line *line)
@@ -125,6 +124,7 @@ void kallsyms_free(struct kallsyms *kallsyms)
 	vec_each (module, &kallsyms->modules)
 		symtab_release(&module->functions);
 	vec_release(&kallsyms->modules);
+	interner_release(&kallsyms->module_names);
 	symtab_release(&kallsyms->functions);
 	buffer_release(&kallsyms->text);
 	free(kallsyms);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/intern.h"
 #include "symbol/symtab.h"
 
 #define PROC_KALLSYMS "/proc/kallsyms"
@@ -15,6 +16,7 @@ struct kallsyms {
 	struct buffer text; /* holds the names */
 	struct symtab functions;
 	VEC(struct kallsyms_module) modules;
+	struct interner module_names; /* with the same ids */
 	u64 text_start, stext_start; /* of _text and _stext, or 0 */
 	bool hidden;		     /* every address is zero */
 };
