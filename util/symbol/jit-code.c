@@ -66,6 +66,32 @@ static void place(struct dso *dso, struct map_groups **groups, const placement_v
 					index << INDEX_SHIFT, dso});
 }
 
+/*
+ * Applies those from `*applied` up to `end`. Inserting below others is slow in a large map, so they go by address,
+ * and in their own order only where they overlap.
+ */
+static void place_up_to(struct dso *dso, struct map_groups **groups, const placement_vec *placements, size_t *applied,
+			size_t end)
+{
+	AUTO_VEC VEC(struct { u64 start, index; }) pending = {0};
+	AUTO_VEC u64_vec overlapping = {0};
+	u64 reach = 0;
+
+	for (; *applied < end; ++*applied)
+		vec_push(&pending, {placements->at[*applied].start, *applied});
+	vec_sort_by_key(&pending);
+	vec_each (next, &pending) {
+		vec_push(&overlapping, next->index);
+		reach = MAX(reach, range_end(next->start, placements->at[next->index].size));
+		if (next != vec_last(&pending) && next[1].start < reach)
+			continue;
+		vec_sort_by_key(&overlapping);
+		vec_each (index, &overlapping)
+			place(dso, groups, placements, *index);
+		overlapping.count = 0;
+	}
+}
+
 bool jit_code_advance(struct dso *dso, u64 time)
 {
 	struct jit_code *jit = dso->jit;
@@ -76,12 +102,15 @@ bool jit_code_advance(struct dso *dso, u64 time)
 		embedded_advance(dso->embedded, time);
 
 	const placement_vec *placements = placements_of(dso);
-	size_t before = jit->applied;
+	size_t end = jit->applied;
 
 	jit->now = time;
-	while (jit->applied < placements->count && placements->at[jit->applied].time <= time)
-		place(dso, &jit->current, placements, jit->applied++);
-	return jit->applied != before;
+	while (end < placements->count && placements->at[end].time <= time)
+		end++;
+	if (end == jit->applied)
+		return false;
+	place_up_to(dso, &jit->current, placements, &jit->applied, end);
+	return true;
 }
 
 static void look_for(struct dso *dso, enum jit_format format)
@@ -133,8 +162,7 @@ bool jit_code_last_placement(struct dso *dso, u64 run_time_address, struct place
 
 	/* A map may well be written after the recording, as Java's is. */
 	look_for(dso, JIT_MAP);
-	while (jit->last_applied < jit->placements.count)
-		place(dso, &jit->last, &jit->placements, jit->last_applied++);
+	place_up_to(dso, &jit->last, &jit->placements, &jit->last_applied, jit->placements.count);
 	return piece_at(jit->last, &jit->placements, run_time_address, piece);
 }
 
