@@ -149,6 +149,8 @@ static const struct {
 	{"_RNvCs1234_7mycrate4work", NAME_SHORT, "mycrate::work"},
 	{"_Z999short", NAME_FULL, "_Z999short"},
 	{"_R", NAME_FULL, "_R"},
+	{"_RNvMINvC1a1fFGZZZZZZZZZZ_EuEu1g", NAME_SHORT, "_RNvMINvC1a1fFGZZZZZZZZZZ_EuEu1g"},
+	{"_RNvC1a13CFGBuilder_go", NAME_SHORT, "a::CFGBuilder_go"},
 };
 
 START_TEST(names_are_demangled)

@@ -40,6 +40,24 @@ static bool try_demangle(struct buffer *out, const char *name, int flags)
 	return false;
 }
 
+/*
+ * A Rust type can bind a number of lifetimes: F or D, G, base-62 digits and _. libiberty 2.40 counts through them even
+ * where it prints nothing. If the name is still valid once each large number has lost its G, those were only words.
+ */
+static bool binds_too_many_lifetimes(const char *name)
+{
+	static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	AUTO_FREE char *defused = string_copy(name);
+	AUTO_BUFFER unused = {0};
+
+	for (char *at = defused, *end = at; (at = strchr(at + 1, 'G'));) {
+		end = end > at ? end : at + strspn(at, digits);
+		if (strchr("FD", at[-1]) && *end == '_' && end - at > 2)
+			*at = 'W';
+	}
+	return !string_equal(defused, name) && !try_demangle(&unused, defused, DMGL_NO_OPTS);
+}
+
 void demangle(struct buffer *out, const char *linkage_name, enum name_form form)
 {
 	if (strnlen(linkage_name, MAX_DEMANGLED_SIZE + 1) > MAX_DEMANGLED_SIZE) {
@@ -64,6 +82,8 @@ void demangle(struct buffer *out, const char *linkage_name, enum name_form form)
 
 	if (link_time_suffix)
 		*link_time_suffix = '\0';
+	if (mangled && name[1] == 'R' && binds_too_many_lifetimes(name))
+		mangled = false;
 	if (!mangled || !try_demangle(out, name, form == NAME_FULL ? DMGL_PARAMS | DMGL_ANSI : DMGL_NO_OPTS))
 		buffer_add_string(out, name);
 	if (stub)
