@@ -148,12 +148,24 @@ def compressed(folder):
     return [b"".join(add(data.workload(folder, CHAINS)).records) for add in (add_rare_records, add_private_records)]
 
 
+FORMATS = [test_tracepoints.FIELDS + printing + "\n" for printing in (
+    test_tracepoints.PRINT, '"%s %*d", __print_dynamic_array(text, 1), REC->length, REC->bytes[1]',
+    '"%s %s", __print_hex(REC->bytes, REC->length), __print_array(REC->bytes, 2, 2)',
+    '"%s %s %pI4", __print_flags(REC->id, "|", {1, "A"}, {2, "B"}), REC->id > 1 ? '
+    '__print_symbolic((int)REC->id / 2, {19, "C"}) : "none", REC->bytes')]
+
+
+def formats(folder):
+    raws = [test_tracepoints.fields(), test_tracepoints.fields(length=-1), b"\7\0" + b"\xff" * 42, b"\7\0\0\0"]
+    stream = test_tracepoints.synthetic(folder, None, raws)
+    (folder / "tail").write_bytes(b"".join(stream.records))
+    stream.records = []
+    (folder / "head").write_bytes(stream.pipe())
+    return [text.encode() for text in FORMATS]
+
+
 def tracepoints(folder):
-    printings = [test_tracepoints.PRINT, '"%s %*d", __print_dynamic_array(text, 1), REC->length, REC->bytes[1]',
-                 '"%s %s", __print_hex(REC->bytes, REC->length), __print_array(REC->bytes, 2, 2)',
-                 '"%s %s %pI4", __print_flags(REC->id, "|", {1, "A"}, {2, "B"}), REC->id > 1 ? '
-                 '__print_symbolic((int)REC->id / 2, {19, "C"}) : "none", REC->bytes']
-    made = [test_tracepoints.synthetic(folder, test_tracepoints.FIELDS + printing + "\n") for printing in printings]
+    made = [test_tracepoints.synthetic(folder, text) for text in FORMATS]
     for each in made:
         each.features = {bit: each.features[bit] for bit in (test_tracepoints.TRACING_DATA, data.EVENT_DESC)}
         del each.records[1:-1]
@@ -303,5 +315,5 @@ TARGETS = {
     "recording": (recording, "parse"), "compressed": (compressed, "parse"), "tracepoints": (tracepoints, "NR 39 by"),
     "names": (names, "JS:hot"), "details": (details, "a.c:2"), "jitdump": (jitdump, "a.js:1"),
     "perf-map": (perf_map, "JS:hot"), "kallsyms": (kallsyms, "second"), "elf": (elf, "(inlined)"),
-    "events": (events, None), "probes": (probes, None),
+    "formats": (formats, "NR 39 by"), "events": (events, None), "probes": (probes, None),
 }

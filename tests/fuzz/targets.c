@@ -3,6 +3,7 @@
 #include "base/compress.h"
 #include "base/file.h"
 #include "data/private.h"
+#include "data/tracing-data.h"
 #include "event/event-list.h"
 #include "probe/syntax.h"
 
@@ -119,6 +120,26 @@ static void take_details(const struct target *target, const u8 *bytes, size_t si
 	take_private(target, PRIVATE_DETAILS, bytes, size);
 }
 
+/* The text of a tracepoint's format, which is then free to change its length. */
+static void take_format(const struct target *target, const u8 *bytes, size_t size)
+{
+	struct tracepoint_description description = {"raw_syscalls",
+						     {(const char *)bytes, MIN(size, PRIVATE_PIECE_SIZE)}};
+	AUTO(recording_release) struct recording recording = {0};
+	AUTO_BUFFER record = {0};
+
+	tracing_data_store(&recording,
+			   &(struct tracing_data){.long_size = sizeof(u64), .tracepoints = {&description, 1}});
+
+	struct cursor feature = recording_feature(&recording, FEATURE_TRACING_DATA);
+	struct record_header header = {RECORD_HEADER_FEATURE, 0, (u16)(sizeof(header) + sizeof(u64) + feature.left)};
+
+	buffer_add(&record, &header, sizeof(header));
+	buffer_add_u64(&record, FEATURE_TRACING_DATA);
+	buffer_add(&record, feature.at, feature.left);
+	put_stream(target, &record);
+}
+
 static void take_events(UNUSED const struct target *target, const u8 *bytes, size_t size)
 {
 	AUTO(event_list_release) struct event_list list = {0};
@@ -147,6 +168,7 @@ const struct target targets[] = {
 	{"recording", take_file, "perf.data", record_commands},
 	{"compressed", take_compressed, "perf.data", record_commands},
 	{"tracepoints", take_file, "perf.data", trace_commands},
+	{"formats", take_format, "perf.data", trace_commands},
 	{"names", take_names, "perf.data", name_commands},
 	{"details", take_details, "perf.data", name_commands},
 	{"jitdump", take_file, "root/jit-100.dump", name_commands},
