@@ -111,7 +111,7 @@ static double interval_ms(const struct histogram *histogram)
 	return 1;
 }
 
-void firefox_write(struct buffer *out, const struct exported *exported)
+void firefox_write(struct output *output, const struct exported *exported)
 {
 	static const char *const categories[][2] = {
 		[CODE_USER] = {"User", "yellow"},    [CODE_KERNEL] = {"Kernel", "orange"},
@@ -141,5 +141,5 @@ void firefox_write(struct buffer *out, const struct exported *exported)
 	vec_each (strip, &timeline.strips)
 		add_thread(&json, (struct tables){exported->flame, &locations}, strip, timeline.grain);
 	json_close(&json, "]}\n");
-	compress_gzip(out, json.at, json.size);
+	compress_gzip(&output->text, json.at, json.size);
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-static void add_stacks(struct buffer *out, const struct flame *flame, u32 node, struct buffer *path)
+static void add_stacks(struct output *output, const struct flame *flame, u32 node, struct buffer *path)
 {
 	size_t above = path->size;
 
@@ -16,20 +16,21 @@ static void add_stacks(struct buffer *out, const struct flame *flame, u32 node, 
 	buffer_add_string(path, path->size ? "" : "[unnamed]");
 	buffer_mask_separator(path, start, ";", ':');
 	if (flame->nodes.at[node].self[0]) {
-		buffer_add(out, path->at, path->size);
-		buffer_add_char(out, ' ');
-		buffer_add_decimal(out, flame->nodes.at[node].self[0], 0, ' ');
-		buffer_add_char(out, '\n');
+		buffer_add(&output->text, path->at, path->size);
+		buffer_add_char(&output->text, ' ');
+		buffer_add_decimal(&output->text, flame->nodes.at[node].self[0], 0, ' ');
+		buffer_add_char(&output->text, '\n');
+		output_flush_if_full(output);
 	}
 	each_child_of (child, flame, node)
-		add_stacks(out, flame, child, path);
+		add_stacks(output, flame, child, path);
 	path->size = above;
 }
 
-void folded_write(struct buffer *out, const struct exported *exported)
+void folded_write(struct output *output, const struct exported *exported)
 {
 	AUTO_BUFFER path = {0};
 
 	each_child_of (thread, exported->flame, FLAME_ROOT)
-		add_stacks(out, exported->flame, thread, &path);
+		add_stacks(output, exported->flame, thread, &path);
 }

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "data/destination.h"
 #include "session/exporter.h"
-#include "ui/output.h"
 
 static const struct format formats[] = {
 	{"html", ".html", page_write, .moments = true, .compares = true},
@@ -23,34 +22,34 @@ const struct format *format_for(const char *name, const char *path)
 	return NULL;
 }
 
-static int save(const struct buffer *bytes, const char *path)
+static int save(const struct format *format, const struct exported *exported, const char *path)
 {
 	AUTO(destination_close) struct destination destination;
 
 	if (destination_open(&destination, path))
 		return -1;
-	if (write_all(destination.fd, bytes->at, bytes->size))
-		return destination_complain(&destination, errno);
-	return destination_publish(&destination);
+
+	AUTO_OUTPUT output = {.file = &destination.fd};
+
+	format->write(&output, exported);
+	output_flush(&output);
+	return output.file_error ? destination_complain(&destination, output.file_error) :
+				   destination_publish(&destination);
 }
 
 int format_save(const struct format *format, const struct exported *exported, const char *path)
 {
-	struct replay *replay = exported->histogram->profile->replay;
-	AUTO_OUTPUT output = {.unpaged = true};
-
-	progress_clear(&replay->progress);
-	if (string_equal(path, "-") && format->is_binary && isatty(STDOUT_FILENO))
+	progress_clear(&exported->histogram->profile->replay->progress);
+	if (!string_equal(path, "-"))
+		return save(format, exported, path);
+	if (format->is_binary && isatty(STDOUT_FILENO))
 		return error("the %s format is not text: pipe '-o -' into another command, or name a file",
 			     format->name);
-	format->write(&output.text, exported);
-	if (string_equal(path, "-"))
-		return 0;
 
-	int status = save(&output.text, path);
+	AUTO_OUTPUT output = {.unpaged = true};
 
-	output.text.size = 0;
-	return status;
+	format->write(&output, exported);
+	return 0;
 }
 
 char *exported_title(const struct exported *exported)

@@ -1,8 +1,9 @@
-/* The formats that a profile is exported in. Each appends a whole file to `out`. */
+/* The formats that a profile is exported in. Each appends a whole file to the output's text. */
 #pragma once
 
 #include "profile/flame.h"
 #include "symbol/source.h"
+#include "ui/output.h"
 
 struct exported {
 	const struct histogram *histogram;
@@ -14,7 +15,7 @@ struct exported {
 	struct interner *included; /* gets the paths of the files whose text was taken */
 };
 
-typedef void format_writer(struct buffer *out, const struct exported *exported);
+typedef void format_writer(struct output *output, const struct exported *exported);
 
 format_writer folded_write, svg_write, page_write, pprof_write, firefox_write;
 

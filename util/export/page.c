@@ -107,8 +107,9 @@ static void add_data(struct buffer *json, const struct exported *exported, const
 	json_close(json, "]}");
 }
 
-void page_write(struct buffer *out, const struct exported *exported)
+void page_write(struct output *output, const struct exported *exported)
 {
+	struct buffer *out = &output->text;
 	const char *const scripts[] = {page_model, page_flame, page_timeline, page_functions, page_main};
 	AUTO_FREE char *title = exported_title(exported);
 	AUTO_BUFFER json = {0};

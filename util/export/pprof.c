@@ -224,7 +224,7 @@ static void encoder_release(struct encoder *encoder)
 	table_release(&encoder->mappings);
 }
 
-void pprof_write(struct buffer *out, const struct exported *exported)
+void pprof_write(struct output *output, const struct exported *exported)
 {
 	const struct histogram *histogram = exported->histogram;
 	const struct profile *profile = histogram->profile;
@@ -251,5 +251,5 @@ void pprof_write(struct buffer *out, const struct exported *exported)
 	add_functions(&encoder);
 	vec_each (string, &encoder.strings.items)
 		add_bytes(&encoder.out, PROFILE_STRING, string->bytes, string->size);
-	compress_gzip(out, encoder.out.at, encoder.out.size);
+	compress_gzip(&output->text, encoder.out.at, encoder.out.size);
 }

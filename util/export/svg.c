@@ -105,8 +105,9 @@ static void add_box(const struct picture *picture, u32 node, double x, int y)
 	}
 }
 
-void svg_write(struct buffer *out, const struct exported *exported)
+void svg_write(struct output *output, const struct exported *exported)
 {
+	struct buffer *out = &output->text;
 	struct picture picture = {out, exported, exported->flame, 1};
 	AUTO_FREE char *title = exported_title(exported);
 

@@ -84,10 +84,8 @@ static void settle_colour(struct output *output)
 		output->colour = output_is_terminal() && output_colour_is_welcome() ? CHOICE_YES : CHOICE_NO;
 }
 
-void output_flush(struct output *output)
+static void write_standard_output(struct output *output)
 {
-	if (!output->text.size)
-		return;
 	if (!output->started) {
 		output->started = true;
 		settle_colour(output);
@@ -102,6 +100,16 @@ void output_flush(struct output *output)
 			die_of(SIGPIPE);
 		die("cannot write to standard output: %s", strerror(errno));
 	}
+}
+
+void output_flush(struct output *output)
+{
+	if (!output->text.size)
+		return;
+	if (!output->file)
+		write_standard_output(output);
+	else if (!output->file_error && write_all(*output->file, output->text.at, output->text.size))
+		output->file_error = errno;
 	output->text.size = 0;
 }
 

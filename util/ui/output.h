@@ -11,9 +11,11 @@ struct output {
 	struct progress *progress; /* cleared before anything is shown; may be NULL */
 	enum choice colour;
 	bool unpaged, started;
+	const int *file; /* a descriptor that takes the place of standard output, or NULL */
+	int file_error;	 /* the errno of the first write to that which failed */
 };
 
-/* Writes all the text. Exits if it cannot. */
+/* Writes all the text. Exits if it cannot, unless that is to a file. */
 void output_flush(struct output *output);
 
 /* Call between pieces of a long output. */
