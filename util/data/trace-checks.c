@@ -62,6 +62,12 @@ static bool call_is_safe(const struct tep_print_arg *array)
 	       array->next->type == TEP_PRINT_DYNAMIC_ARRAY_LEN;
 }
 
+/* The library takes whatever it is to print as an array for a field, without looking. */
+static bool is_field(const struct tep_print_arg *argument)
+{
+	return argument && (argument->type == TEP_PRINT_FIELD || argument->type == TEP_PRINT_DYNAMIC_ARRAY);
+}
+
 static bool make_operation_safe(const struct tep_print_arg_op *op)
 {
 	if (!op->op || !op->left || !op->right || !make_safe(op->left) || !make_safe(op->right))
@@ -84,9 +90,9 @@ static bool make_safe(struct tep_print_arg *argument)
 		return make_safe(argument->symbol.field);
 	case TEP_PRINT_HEX:
 	case TEP_PRINT_HEX_STR:
-		return make_safe(argument->hex.field) && bound_length(argument->hex.size);
+		return is_field(argument->hex.field) && bound_length(argument->hex.size);
 	case TEP_PRINT_INT_ARRAY:
-		return make_safe(argument->int_array.field) && bound_length(argument->int_array.count) &&
+		return is_field(argument->int_array.field) && bound_length(argument->int_array.count) &&
 		       make_safe(argument->int_array.el_size);
 	case TEP_PRINT_FUNC:
 		return call_is_safe(argument->func.args);

@@ -64,6 +64,25 @@ void trace_format_mend(struct buffer *out, struct tracing_text format)
 	keep_narrow_signs(out);
 }
 
+/* Given __get_cpumask(FIELD), libtraceevent 1.7 goes on to use a field that it has not found. */
+static bool masks_are_fields(struct tep_event *event, const char *text)
+{
+	for (const char *at = text; (at = strstr(at, "_cpumask"));) {
+		at += strlen("_cpumask");
+
+		const char *start = at + strspn(at, "( \t\n\v\f\r");
+
+		if (!memchr(at, '(', (size_t)(start - at)))
+			continue;
+
+		AUTO_FREE char *name = string_format("%.*s", (int)strcspn(start, ") "), start);
+
+		if (!tep_find_any_field(event, name))
+			return false;
+	}
+	return true;
+}
+
 struct tep_event *trace_format_parse(const struct trace_parser *parser, const char *text)
 {
 	const struct tracing_data *data = parser->data;
@@ -89,7 +108,7 @@ struct tep_event *trace_format_parse(const struct trace_parser *parser, const ch
 		tep_free(handle);
 		return NULL;
 	}
-	if (!trace_printing_make_safe(parsed))
+	if (!trace_printing_make_safe(parsed) || !masks_are_fields(parsed, text))
 		parsed->flags |= (int)TEP_EVENT_FL_FAILED;
 	return parsed;
 }
