@@ -248,7 +248,7 @@ def jitdump(folder):
 
 def perf_map(folder):
     run_generated_code(folder)
-    return [b"10000000 20 JS:hot a.js:1\n0x10000010 0x30 _ZN1a1bEv \r\n10000040 ffffffffff py::f\nbad\n"]
+    return [b"10000000 20 JS:hot a.js:1\n0x10000010 0x30 _ZN1a1bEv \r\n10000040 40 py::f\nbad\n"]
 
 
 def kallsyms(folder):
