@@ -62,9 +62,7 @@ static void add_data(struct packer *packer, const char *bytes, size_t size)
 
 static bool is_new(struct packer *packer, const char *name)
 {
-	size_t count = packer->names.items.count;
-
-	return intern(&packer->names, name, strlen(name)) == count;
+	return intern_is_new(&packer->names, name, strlen(name));
 }
 
 static void add_item(struct packer *packer, const struct cache_key *key, const char *item, struct contents contents)

@@ -64,14 +64,10 @@ int buffer_add_file(struct buffer *buffer, const char *path)
 
 char *read_line(const char *path_format, ...)
 {
-	AUTO_BUFFER path = {0};
+	AUTO_FREE char *path = FORMATTED(path_format);
 	AUTO_BUFFER text = {0};
-	va_list arguments;
 
-	va_start(arguments, path_format);
-	buffer_add_vformat(&path, path_format, arguments);
-	va_end(arguments);
-	if (buffer_add_file(&text, buffer_string(&path)))
+	if (buffer_add_file(&text, path))
 		return NULL;
 	*strchrnul(text.at, '\n') = '\0';
 	return string_copy(text.at);

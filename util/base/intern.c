@@ -18,6 +18,13 @@ u32 intern(struct interner *interner, const void *bytes, size_t size)
 	return slot->id_plus_one - 1;
 }
 
+bool intern_is_new(struct interner *interner, const void *bytes, size_t size)
+{
+	size_t known = interner->items.count;
+
+	return intern(interner, bytes, size) == known;
+}
+
 const char *intern_string(struct interner *interner, const char *string)
 {
 	u32 id = intern(interner, string, strlen(string));

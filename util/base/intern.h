@@ -13,6 +13,8 @@ struct interner {
 };
 
 u32 intern(struct interner *interner, const void *bytes, size_t size);
+/* Interns them, and says whether this was the first time. */
+bool intern_is_new(struct interner *interner, const void *bytes, size_t size);
 /* Equal strings give equal pointers. */
 const char *intern_string(struct interner *interner, const char *string);
 void interner_release(struct interner *interner);

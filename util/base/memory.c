@@ -50,15 +50,17 @@ char *string_copy(const char *string)
 	return checked(strdup(string));
 }
 
-char *string_format(const char *format, ...)
+char *string_vformat(const char *format, va_list arguments)
 {
 	struct buffer text = {0};
-	va_list arguments;
 
-	va_start(arguments, format);
 	buffer_add_vformat(&text, format, arguments);
-	va_end(arguments);
 	return buffer_string(&text);
+}
+
+char *string_format(const char *format, ...)
+{
+	return FORMATTED(format);
 }
 
 void *arena_alloc(struct arena *arena, size_t size)
@@ -101,13 +103,9 @@ char *arena_strdup(struct arena *arena, const char *string)
 
 char *arena_format(struct arena *arena, const char *format, ...)
 {
-	AUTO_BUFFER text = {0};
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_add_vformat(&text, format, arguments);
-	va_end(arguments);
-	return arena_copy(arena, text.at, text.size);
+	return arena_strdup(arena, text);
 }
 
 void arena_release(struct arena *arena)

@@ -3,6 +3,8 @@
 
 #include "base/common.h"
 
+#include <stdarg.h>
+
 #define ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
 
 ALLOCATES void *memory_new(size_t size);
@@ -11,6 +13,17 @@ ALLOCATES void *memory_resize(void *memory, size_t count, size_t size);
 ALLOCATES void *memory_copy(const void *bytes, size_t size);
 ALLOCATES char *string_copy(const char *string);
 ALLOCATES char *string_format(const char *format, ...) PRINTF(1, 2);
+ALLOCATES char *string_vformat(const char *format, va_list arguments) PRINTF(1, 0);
+
+/* In a function whose last parameters are `format, ...`: their text, for the caller to free. */
+#define FORMATTED(format)                                         \
+	({                                                        \
+		va_list arguments_;                               \
+		va_start(arguments_, format);                     \
+		char *text_ = string_vformat(format, arguments_); \
+		va_end(arguments_);                               \
+		text_;                                            \
+	})
 
 #define NEW(type) ((type *)memory_zeroed(1, sizeof(type)))
 

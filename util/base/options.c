@@ -14,17 +14,13 @@ struct parser {
 
 int option_error(const struct option *option, const char *format, ...)
 {
-	AUTO_BUFFER problem = {0};
-	va_list arguments;
+	AUTO_FREE char *problem = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_add_vformat(&problem, format, arguments);
-	va_end(arguments);
 	if (option->name && option->letter)
-		return error("option -%c (--%s) %s", option->letter, option->name, buffer_string(&problem));
+		return error("option -%c (--%s) %s", option->letter, option->name, problem);
 	if (option->name)
-		return error("option --%s %s", option->name, buffer_string(&problem));
-	return error("option -%c %s", option->letter, buffer_string(&problem));
+		return error("option --%s %s", option->name, problem);
+	return error("option -%c %s", option->letter, problem);
 }
 
 int option_set_flag(const struct option *option, UNUSED const char *argument, bool negated)

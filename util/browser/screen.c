@@ -126,14 +126,10 @@ int screen_key_in(struct screen *screen, void (*draw)(void *view), void *view)
 
 void screen_say(struct screen *screen, const char *format, ...)
 {
-	AUTO_BUFFER text = {0};
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_add_vformat(&text, format, arguments);
-	va_end(arguments);
 	screen->message.size = 0;
-	buffer_add_printable(&screen->message, buffer_string(&text));
+	buffer_add_printable(&screen->message, text);
 	buffer_string(&screen->message);
 }
 
@@ -179,13 +175,9 @@ int screen_put(int y, int x, int width, enum look look, const char *text)
 
 int screen_format(int y, int x, int width, enum look look, const char *format, ...)
 {
-	AUTO_BUFFER text = {0};
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_add_vformat(&text, format, arguments);
-	va_end(arguments);
-	return screen_put(y, x, width, look, buffer_string(&text));
+	return screen_put(y, x, width, look, text);
 }
 
 int screen_put_name(int y, int x, int width, enum look look, const char *name)

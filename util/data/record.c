@@ -270,7 +270,7 @@ void record_build(struct buffer *out, const void *fixed, size_t fixed_size, cons
 
 	buffer_add(out, fixed, fixed_size);
 	if (string)
-		buffer_add(out, string, strlen(string) + 1);
+		buffer_add_terminated(out, string);
 	buffer_add_repeated(out, '\0', (ptrdiff_t)((start - out->size) % 8));
 	if (event && event->attr.sample_id_all)
 		add_trailer(out, event, trailer ? trailer : &(struct trailer){0});

@@ -184,7 +184,7 @@ void proc_records_for_sections(const struct record_sink *sink, const char *path,
 
 		if (line && parse_u64(line, 16, &address) && address) {
 			buffer_add_u64(&payload, address);
-			buffer_add(&payload, entry->d_name, strlen(entry->d_name) + 1);
+			buffer_add_terminated(&payload, entry->d_name);
 		}
 		starts_here |= address == start;
 	}

@@ -50,12 +50,11 @@ static void copy_features(struct recording *to, const struct recording *from)
 
 static void list_build_id(struct rewriter *rewriter, struct recorded_build_id entry)
 {
-	size_t count = rewriter->listed.items.count;
 	AUTO_BUFFER key = {0};
 
 	buffer_add(&key, entry.id.bytes, sizeof(entry.id.bytes));
 	buffer_add_string(&key, entry.path);
-	if (!entry.id.size || intern(&rewriter->listed, key.at, key.size) < count)
+	if (!entry.id.size || !intern_is_new(&rewriter->listed, key.at, key.size))
 		return;
 	vec_push(&rewriter->written.build_ids, entry);
 	if (rewriter->destination.stream)

@@ -50,15 +50,12 @@ void dso_free(struct dso *dso)
 
 void dso_set_problem(struct dso *dso, const char *format, ...)
 {
-	AUTO_BUFFER text = {0};
-	va_list arguments;
-
 	if (dso->problem)
 		return;
-	va_start(arguments, format);
-	buffer_add_vformat(&text, format, arguments);
-	va_end(arguments);
-	dso->problem = arena_printable(&dso->arena, arena_copy(&dso->arena, text.at, text.size));
+
+	AUTO_FREE char *text = FORMATTED(format);
+
+	dso->problem = arena_printable(&dso->arena, arena_strdup(&dso->arena, text));
 }
 
 struct build_id dso_build_id(struct dso *dso)

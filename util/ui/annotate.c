@@ -13,15 +13,10 @@ struct annotator {
 
 static PRINTF(2, 3) void warn_once(struct annotator *annotator, const char *format, ...)
 {
-	size_t count = annotator->said.items.count;
-	AUTO_BUFFER message = {0};
-	va_list arguments;
+	AUTO_FREE char *message = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_add_vformat(&message, format, arguments);
-	va_end(arguments);
-	if (intern(&annotator->said, message.at, message.size) == count)
-		warning("%s", buffer_string(&message));
+	if (intern_is_new(&annotator->said, message, strlen(message)))
+		warning("%s", message);
 }
 
 /* On a terminal these go into the listing, where the pager would hide a warning. */

@@ -85,13 +85,9 @@ static int by_rank(const void *a, const void *b, void *context)
 
 static PRINTF(2, 3) void add_cell(struct sheet *sheet, const char *format, ...)
 {
-	AUTO_BUFFER text = {0};
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_add_vformat(&text, format, arguments);
-	va_end(arguments);
-	vec_push(&sheet->cells, arena_strdup(&sheet->arena, buffer_string(&text)));
+	vec_push(&sheet->cells, arena_strdup(&sheet->arena, text));
 }
 
 static struct amount_text amount_of(const struct sheet *sheet, u64 period)

@@ -56,12 +56,12 @@ void build_ids_text_add(struct buffer *text, struct replay *replay, bool only_hi
 	replay_find_hits(replay);
 	vec_each (dso, &replay->session.dsos.all) {
 		struct build_id id = dso_build_id(*dso);
-		size_t start = text->size, count = shown.items.count;
+		size_t start = text->size;
 
 		if (!(*dso)->hit || !id.size)
 			continue;
 		add_build_id(text, &id, (*dso)->path);
-		if (intern(&shown, text->at + start, text->size - start) < count)
+		if (!intern_is_new(&shown, text->at + start, text->size - start))
 			text->size = start;
 	}
 }
