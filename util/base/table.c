@@ -22,7 +22,7 @@ void hash_index_grow(struct hash_index *index)
 	free(old.slots);
 }
 
-void hash_index_remove(struct hash_index *index, struct hash_slot *slot)
+static void hash_index_remove(struct hash_index *index, struct hash_slot *slot)
 {
 	u32 hole = (u32)(slot - index->slots), mask = index->mask;
 

@@ -38,8 +38,6 @@ ALWAYS_INLINE u32 hash_bytes(const void *bytes, size_t size)
 }
 
 void hash_index_grow(struct hash_index *index);
-/* Empties a used slot. */
-void hash_index_remove(struct hash_index *index, struct hash_slot *slot);
 
 /* Visits the slots that may hold `hash`, and leaves `slot` at the empty one where it would go. */
 #define hash_index_each(slot, index, wanted)                                          \

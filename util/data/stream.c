@@ -130,7 +130,7 @@ static void read_some(struct stream *stream)
 		stream->state = torn || stream->end != UINT64_MAX ? STREAM_CUT : STREAM_ENDED;
 }
 
-bool stream_fill(struct stream *stream)
+void stream_fill(struct stream *stream)
 {
 	if (stream->state == STREAM_READING && stream->expanding)
 		expand_some(stream);
@@ -139,7 +139,6 @@ bool stream_fill(struct stream *stream)
 		stream->state = STREAM_ENDED;
 	else if (stream->state == STREAM_READING)
 		read_some(stream);
-	return stream->state == STREAM_READING;
 }
 
 /* All the payloads of a file form one zstd stream, and a record may straddle two of them. */

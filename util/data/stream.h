@@ -52,8 +52,8 @@ void stream_release(struct stream *stream);
 
 /* The next record that is in memory already, with its header in host order; or NULL. */
 struct record_header *stream_next(struct stream *stream);
-/* Brings more bytes in. False at the end. */
-bool stream_fill(struct stream *stream);
+/* Brings more bytes in. */
+void stream_fill(struct stream *stream);
 /* Makes the records in this payload of the last record come next. */
 void stream_expand(struct stream *stream, const void *packed, size_t size);
 /* Passes over the bytes that follow the last record, saving them if `into` is set. */

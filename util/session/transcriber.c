@@ -151,10 +151,10 @@ void transcriber_note(struct transcriber *transcriber, const struct record *reco
 	find_frames(transcriber, session_thread_of(transcriber->session, &sample), &sample);
 }
 
-int transcriber_flush(struct transcriber *transcriber)
+void transcriber_flush(struct transcriber *transcriber)
 {
 	embedder_flush(&transcriber->embedder, false);
-	return writer_flush(transcriber->writer);
+	writer_flush(transcriber->writer);
 }
 
 void transcriber_finish(struct transcriber *transcriber)

@@ -49,7 +49,7 @@ enum stack_outcome transcriber_take_sample(struct transcriber *transcriber, cons
 /* Takes any other record, without writing it. */
 void transcriber_note(struct transcriber *transcriber, const struct record *record);
 
-int transcriber_flush(struct transcriber *transcriber);
+void transcriber_flush(struct transcriber *transcriber);
 /* Adds the last names, and the times of the first and last sample, for writer_finish(). */
 void transcriber_finish(struct transcriber *transcriber);
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-void mean_add(struct mean *mean, double value)
+static void mean_add(struct mean *mean, double value)
 {
 	double step = value - mean->value;
 

@@ -15,7 +15,6 @@ struct mean {
 	double value, squares;
 };
 
-void mean_add(struct mean *mean, double value);
 /* The standard error, which is 0 for fewer than two values. */
 double mean_error(const struct mean *mean);
 

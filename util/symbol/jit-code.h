@@ -94,8 +94,8 @@ const char *jit_code_advice(const struct jit_code *jit);
 
 /* Takes over `fd`, and reads what is there. `time` is for entries that have none. */
 void jit_log_open(struct dso *dso, enum jit_format format, int fd, u64 time);
-/* Reads what has been added. True if there was anything. */
-bool jit_log_read(struct dso *dso, enum jit_format format, u64 time);
+/* Reads what has been added. */
+void jit_log_read(struct dso *dso, enum jit_format format, u64 time);
 /* Returns the function's first address. */
 u64 jit_code_add_function(struct jit_code *jit, enum jit_format format, const struct jit_function *function);
 void jit_code_add_placement(struct jit_code *jit, struct placement placement);

@@ -188,14 +188,14 @@ static bool was_rewritten(const struct jit_log *log)
 	return size && (!read_exactly(log->fd, tail, size, log->offset - size) || memcmp(tail, log->tail, size) != 0);
 }
 
-bool jit_log_read(struct dso *dso, enum jit_format format, u64 time)
+void jit_log_read(struct dso *dso, enum jit_format format, u64 time)
 {
 	struct jit_log *log = &dso->jit->logs[format];
-	size_t before = dso->jit->placements.count, wanted = READ_SIZE;
+	size_t wanted = READ_SIZE;
 	AUTO_BUFFER bytes = {0};
 
 	if (!log->opened || log->broken)
-		return false;
+		return;
 	if (format == JIT_MAP && was_rewritten(log))
 		log->offset = 0;
 	for (ssize_t got;
@@ -216,7 +216,6 @@ bool jit_log_read(struct dso *dso, enum jit_format format, u64 time)
 		dso_set_problem(dso,
 				"%s is damaged at byte %" PRIu64 ", so the code that it lists after that has no names",
 				format == JIT_MAP ? dso->path : dso->jit->dump_path, log->offset);
-	return dso->jit->placements.count != before;
 }
 
 void jit_log_open(struct dso *dso, enum jit_format format, int fd, u64 time)
