@@ -140,14 +140,6 @@ bool path_climbs(const char *path)
 	return string_equal(path, "..") || starts_with(path, "../") || ends_with(path, "/..") || strstr(path, "/../");
 }
 
-u64 clock_ns(clockid_t clock)
-{
-	struct timespec now = {0};
-
-	clock_gettime(clock, &now);
-	return timespec_ns(now);
-}
-
 bool path_ends_with(const char *path, const char *tail)
 {
 	return ends_with(path, tail) && (strlen(path) == strlen(tail) || path[strlen(path) - strlen(tail) - 1] == '/');

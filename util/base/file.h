@@ -33,10 +33,3 @@ bool path_ends_with(const char *path, const char *tail);
 char *path_simplify(char *path);
 /* Whether a ".." could lead out of the folder that the path is put under. */
 bool path_climbs(const char *path);
-
-static inline u64 timespec_ns(struct timespec time)
-{
-	return (u64)time.tv_sec * NS_PER_SECOND + (u64)time.tv_nsec;
-}
-
-u64 clock_ns(clockid_t clock);

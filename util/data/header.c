@@ -1,5 +1,6 @@
 #include "data/header.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "data/features.h"

@@ -1,5 +1,6 @@
 #include "event/host-features.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/version.h"
 

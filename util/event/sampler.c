@@ -1,5 +1,6 @@
 #include "event/sampler.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"

@@ -1,5 +1,6 @@
 #include "profile/columns.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -88,10 +89,7 @@ static u64 time_value(const struct subject *subject)
 
 static void time_format(struct buffer *text, const struct subject *subject)
 {
-	u64 time = subject->circumstance->time;
-
-	buffer_add_format(text, "%" PRIu64 ".%0*" PRIu64, time / NS_PER_SECOND, subject->nanoseconds ? 9 : 6,
-			  time % NS_PER_SECOND / (subject->nanoseconds ? 1 : NS_PER_US));
+	buffer_add_seconds(text, subject->circumstance->time, 0, subject->nanoseconds);
 }
 
 /* Two builds of one file share a line; their functions do not. */

@@ -1,5 +1,6 @@
 #include "record/identify.h"
 
+#include "base/clock.h"
 #include "base/guarded.h"
 #include "base/text.h"
 #include "base/workers.h"

@@ -1,5 +1,6 @@
 #include "record/jit-watch.h"
 
+#include "base/clock.h"
 #include "base/guarded.h"
 #include "base/text.h"
 #include "base/workers.h"

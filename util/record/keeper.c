@@ -1,5 +1,6 @@
 #include "record/keeper.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/guarded.h"
 #include "base/intern.h"

@@ -1,5 +1,6 @@
 #include "record/recorder.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "event/bpf-programs.h"

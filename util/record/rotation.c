@@ -1,5 +1,6 @@
 #include "record/rotation.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"

@@ -1,5 +1,6 @@
 #include "record/summary.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "event/refusal.h"
@@ -7,11 +8,6 @@
 #include "symbol/running-kernel.h"
 
 #define LINE(format) "[ perf record: " format " ]"
-
-static double seconds(u64 nanoseconds)
-{
-	return (double)nanoseconds / (double)NS_PER_SECOND;
-}
 
 static void print_totals(const struct summary *summary)
 {
@@ -26,8 +22,8 @@ static void print_totals(const struct summary *summary)
 	notice(LINE("Captured and wrote %.3f MB %s (%" PRIu64 " samples)%s"), (double)summary->size / MIB,
 	       summary->files > 1 ? files : summary->path, summary->samples, buffer_string(&packing));
 	notice(LINE("%.3f s wall, %.3f s CPU (%.3f user, %.3f kernel), %" PRIu64 " samples lost"),
-	       seconds(summary->wall_time), seconds(cpu->user + cpu->kernel), seconds(cpu->user), seconds(cpu->kernel),
-	       summary->lost);
+	       in_seconds(summary->wall_time), in_seconds(cpu->user + cpu->kernel), in_seconds(cpu->user),
+	       in_seconds(cpu->kernel), summary->lost);
 }
 
 static void print_stacks(const struct summary *summary)
@@ -70,26 +66,26 @@ static void print_waits(const struct summary *summary)
 	const struct wait_totals *waits = &summary->waits;
 	u64 total = waits->blocked + waits->preempted;
 
-	notice(LINE("%.3f s off the CPU (%.3f blocked, %.3f preempted)"), seconds(total), seconds(waits->blocked),
-	       seconds(waits->preempted));
+	notice(LINE("%.3f s off the CPU (%.3f blocked, %.3f preempted)"), in_seconds(total), in_seconds(waits->blocked),
+	       in_seconds(waits->preempted));
 	if (waits->stacks_denied)
 		notice(LINE("kernel.perf_event_paranoid is %" PRId64
 			    ", so waits are counted by thread and only long ones have stacks: %.3f s has "
 			    "none; for all, run 'sudo sysctl kernel.perf_event_paranoid=1'"),
-		       read_number(PARANOID_PATH, 2), seconds(waits->dropped));
+		       read_number(PARANOID_PATH, 2), in_seconds(waits->dropped));
 	else if (waits->dropped > total / 1000)
 		notice(LINE("%.3f s of that is counted without a stack, as those did not fit in their ring; use a "
 			    "larger -m"),
-		       seconds(waits->dropped));
+		       in_seconds(waits->dropped));
 	if (waits->unread > total / 1000)
 		notice(LINE("%.3f s of that has no stack: the wait began before sampling did, and either ended at once "
 			    "or "
 			    "is of a thread that you may not ptrace"),
-		       seconds(waits->unread));
+		       in_seconds(waits->unread));
 	if (waits->truncated > total / 1000)
 		notice(LINE("%.3f s of that has a [truncated] stack; if it is deep, copy more with --call-graph "
 			    "dwarf,65528"),
-		       seconds(waits->truncated));
+		       in_seconds(waits->truncated));
 }
 
 static bool mostly_waited(const struct summary *summary)
@@ -133,5 +129,5 @@ void summary_print(const struct summary *summary)
 		notice(LINE("%.3f s of kernel time was not sampled, as kernel.perf_event_paranoid is %" PRId64
 			    "; to allow it, run "
 			    "'sudo sysctl kernel.perf_event_paranoid=1'"),
-		       seconds(summary->cpu_time.kernel), read_number(PARANOID_PATH, 2));
+		       in_seconds(summary->cpu_time.kernel), read_number(PARANOID_PATH, 2));
 }

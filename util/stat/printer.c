@@ -1,5 +1,6 @@
 #include "stat/printer.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/guarded.h"
 #include "base/text.h"
@@ -101,11 +102,6 @@ static void add_heading(struct buffer *out, const struct counts *counts)
 	buffer_add_string(out, ":\n\n");
 }
 
-static double seconds(double nanoseconds)
-{
-	return nanoseconds / (double)NS_PER_SECOND;
-}
-
 static void add_table(struct buffer *out, const struct counts *counts, int decimals)
 {
 	double mean = counts->elapsed.value;
@@ -115,7 +111,8 @@ static void add_table(struct buffer *out, const struct counts *counts, int decim
 	vec_each (elapsed, &counts->elapsed_by_run) {
 		double off = (double)*elapsed - mean;
 
-		buffer_add_format(out, " %17.*f (%+.*f) ", decimals, seconds((double)*elapsed), decimals, seconds(off));
+		buffer_add_format(out, " %17.*f (%+.*f) ", decimals, in_seconds(*elapsed), decimals,
+				  off / NS_PER_SECOND);
 		/* A mark for each 5% off the mean. */
 		buffer_add_repeated(out, '#', 1 + (ptrdiff_t)MIN(20 * fabs(off) / MAX(mean, 1), 40));
 		buffer_add_char(out, '\n');
@@ -125,7 +122,7 @@ static void add_table(struct buffer *out, const struct counts *counts, int decim
 
 static void add_mean_time(struct buffer *out, const struct counts *counts)
 {
-	double mean = seconds(counts->elapsed.value), spread = seconds(mean_error(&counts->elapsed));
+	double mean = counts->elapsed.value / NS_PER_SECOND, spread = mean_error(&counts->elapsed) / NS_PER_SECOND;
 	/* Enough for three digits of the spread. */
 	int decimals = spread > 0 ? (int)MIN(MAX(ceil(-log10(spread)), 0) + 2, 9) : 9;
 
@@ -151,10 +148,10 @@ int print_totals(const struct printer *printer, const struct counts *counts, con
 	if (printer->options->runs > 1) {
 		add_mean_time(&text, counts);
 	} else {
-		buffer_add_format(&text, " %17.9f seconds time elapsed\n", seconds(counts->elapsed.value));
+		buffer_add_format(&text, " %17.9f seconds time elapsed\n", counts->elapsed.value / NS_PER_SECOND);
 		if (command_time)
 			buffer_add_format(&text, "\n %17.9f seconds user\n %17.9f seconds sys\n\n",
-					  seconds((double)command_time->user), seconds((double)command_time->kernel));
+					  in_seconds(command_time->user), in_seconds(command_time->kernel));
 	}
 	buffer_add_char(&text, '\n');
 	return print(printer, &text);

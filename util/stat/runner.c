@@ -1,5 +1,6 @@
 #include "stat/runner.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "event/ring.h"

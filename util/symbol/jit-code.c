@@ -1,5 +1,6 @@
 #include "symbol/jit-code.h"
 
+#include "base/clock.h"
 #include "base/guarded.h"
 #include "base/text.h"
 #include "symbol/cache.h"

@@ -1,5 +1,6 @@
 #include "symbol/locate.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/guarded.h"
 #include "base/text.h"

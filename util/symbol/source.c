@@ -1,5 +1,6 @@
 #include "symbol/source.h"
 
+#include "base/clock.h"
 #include "base/guarded.h"
 #include "base/sort.h"
 #include "base/text.h"

@@ -1,5 +1,6 @@
 #include "top/feed.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/workers.h"

@@ -1,5 +1,6 @@
 #include "ui/header-text.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "data/features.h"
 #include "ui/attr-text.h"
@@ -13,8 +14,8 @@ static void add_string(struct buffer *text, struct cursor *body)
 
 static void add_time(struct buffer *text, const char *label, u64 time)
 {
-	buffer_add_format(text, "%s%" PRIu64 ".%06" PRIu64, label, time / NS_PER_SECOND,
-			  time % NS_PER_SECOND / NS_PER_US);
+	buffer_add_string(text, label);
+	buffer_add_seconds(text, time, 0, false);
 }
 
 static void add_date(struct buffer *text, u64 nanoseconds, const char *format)
@@ -73,8 +74,9 @@ static void add_clock(struct buffer *text, struct cursor *body)
 	add_date(text, wall, "%F %T");
 	buffer_add_format(text, ".%06" PRIu64, wall % NS_PER_SECOND / NS_PER_US);
 	add_time(text, " = ", wall);
-	buffer_add_format(text, " (TOD) = %" PRIu64 ".%09" PRIu64 " (%s)\n", then / NS_PER_SECOND, then % NS_PER_SECOND,
-			  name);
+	buffer_add_string(text, " (TOD) = ");
+	buffer_add_seconds(text, then, 0, true);
+	buffer_add_format(text, " (%s)\n", name);
 }
 
 static void add_sample_times(struct buffer *text, struct cursor *body)

@@ -1,5 +1,6 @@
 #include "ui/script-text.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "ui/data-source-text.h"
 #include "ui/frame-text.h"
@@ -113,12 +114,7 @@ static void add_start(struct script *script, const struct event_layout *layout, 
 	if (fields & FIELD_MISC)
 		add_misc(text, item->record->header);
 	if (fields & FIELD_TIME) {
-		bool fine = script->options->nanoseconds;
-
-		buffer_add_decimal(text, sample->time / NS_PER_SECOND, 5, ' ');
-		buffer_add_char(text, '.');
-		buffer_add_decimal(text, fine ? sample->time % NS_PER_SECOND : sample->time % NS_PER_SECOND / NS_PER_US,
-				   fine ? 9 : 6, '0');
+		buffer_add_seconds(text, sample->time, 5, script->options->nanoseconds);
 		buffer_add_string(text, ": ");
 	}
 }
