@@ -164,20 +164,6 @@ static char **take_global_options(char **argv)
 	return *argv ? argv : just_help;
 }
 
-static _Noreturn void die_of_signal(int number)
-{
-	sigset_t only;
-
-	/* It is the workload's crash, not ours. */
-	prctl(PR_SET_DUMPABLE, 0);
-	signal(number, SIG_DFL);
-	sigemptyset(&only);
-	sigaddset(&only, number);
-	sigprocmask(SIG_UNBLOCK, &only, NULL);
-	raise(number);
-	_exit(128 + number);
-}
-
 int main(UNUSED int argc, char **argv)
 {
 	/* With a standard stream closed, the next file opened would get our messages. */
@@ -192,7 +178,10 @@ int main(UNUSED int argc, char **argv)
 	const struct command *command = command_named(words[0]);
 	int status = command ? command->run(words) : run_external(words);
 
-	if (status < 0)
+	if (status < 0) {
+		/* It is the workload's crash, not ours. */
+		prctl(PR_SET_DUMPABLE, 0);
 		die_of_signal(-status);
+	}
 	return status;
 }

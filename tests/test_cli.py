@@ -184,6 +184,13 @@ def test_perf_waits_for_its_pager(recorded):
     terminal.finish()
 
 
+@pytest.mark.parametrize("name", ["INT", "TERM"])
+def test_a_signal_while_paging_is_what_perf_dies_of(recorded, name):
+    # The first line comes only after the handlers are set, and perf cannot end before its pager.
+    terminal = Terminal(recorded, *REPORT, env={"PAGER": f"read -r line; kill -{name} $PPID; cat >/dev/null"})
+    terminal.finish(-signal.Signals[f"SIG{name}"])
+
+
 def test_a_pager_that_is_missing_does_not_swallow_the_report(recorded):
     assert "[.] parse" in Terminal(recorded, *REPORT, env={"PAGER": "no-such-pager"}).finish()
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/workers.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -103,4 +104,16 @@ void die(const char *format, ...)
 	}
 	PRINT_FROM(VERBOSITY_QUIET, "fatal: ", 0);
 	_exit(EXIT_FAILURE);
+}
+
+void die_of_signal(int number)
+{
+	sigset_t only;
+
+	signal(number, SIG_DFL);
+	sigemptyset(&only);
+	sigaddset(&only, number);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	raise(number);
+	_exit(128 + number);
 }

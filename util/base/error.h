@@ -34,6 +34,8 @@ void warning(const char *format, ...) PRINTF(1, 2);
 void notice(const char *format, ...) PRINTF(1, 2);
 void verbose(const char *format, ...) PRINTF(1, 2);
 _Noreturn void die(const char *format, ...) PRINTF(1, 2);
+/* So that the parent sees the signal, even if it is ignored, blocked or being handled. */
+_Noreturn void die_of_signal(int number);
 
 static inline enum verbosity verbosity_from(bool quiet, bool is_verbose)
 {

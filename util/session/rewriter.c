@@ -200,10 +200,8 @@ static int rewrite(struct rewriter *rewriter)
 	else if (stage.embedding)
 		embedder_pass_on_details(&rewriter->transcriber.embedder);
 	if (writer_finish(&rewriter->writer)) {
-		if (rewriter->writer.failure == EPIPE) {
-			signal(SIGPIPE, SIG_DFL);
-			raise(SIGPIPE);
-		}
+		if (rewriter->writer.failure == EPIPE)
+			die_of_signal(SIGPIPE);
 		return destination_complain(&rewriter->destination, rewriter->writer.failure);
 	}
 

@@ -22,9 +22,7 @@ static void wait_for_pager(void)
 static _Noreturn void die_of(int number)
 {
 	wait_for_pager();
-	signal(number, SIG_DFL);
-	raise(number);
-	_exit(128 + number);
+	die_of_signal(number);
 }
 
 static const char *pager_command(void)
