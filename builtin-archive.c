@@ -3,8 +3,6 @@
 #include "archive/pack.h"
 #include "archive/unpack.h"
 
-#include <signal.h>
-
 int cmd_archive(char **argv)
 {
 	struct pack_options options = {0};
@@ -28,7 +26,6 @@ int cmd_archive(char **argv)
 		return EXIT_USAGE;
 	}
 	*input = operands ? argv[0] : *input;
-	signal(SIGXFSZ, SIG_IGN);
 	messages_set_verbosity(verbosity_from(options.replay.quiet, options.replay.verbose));
 	if (unpack)
 		return exit_status_of(archive_unpack(*input ? *input : "perf.data.tar.bz2"));

@@ -3,8 +3,6 @@
 #include "archive/cache-actions.h"
 #include "ui/output.h"
 
-#include <signal.h>
-
 int cmd_buildid_cache(char **argv)
 {
 	struct cache_actions actions = {0};
@@ -29,7 +27,6 @@ int cmd_buildid_cache(char **argv)
 		return EXIT_USAGE;
 	}
 	options_parse(&(struct command_line){"perf buildid-cache <options>", table, OPERANDS_NONE}, argv);
-	signal(SIGXFSZ, SIG_IGN);
 	messages_set_verbosity(verbosity_from(false, chatty));
 
 	AUTO_OUTPUT output = {0};

@@ -1,6 +1,7 @@
 #include "builtin.h"
 
-#include "base/guarded.h"
+#include "base/file.h"
+#include "data/destination.h"
 #include "ui/list-text.h"
 #include "ui/output.h"
 
@@ -33,11 +34,10 @@ int cmd_list(char **argv)
 	if (catalogue_fill(&catalogue, &query))
 		return EXIT_FAILURE;
 
-	AUTO_CLOSE int file = path ? open_for_writing(path, O_CREAT | O_TRUNC) : -1;
+	AUTO_CLOSE int file = path ? destination_open_plain(path, O_TRUNC) : -1;
 
 	if (path && (file < 0 || dup2(file, STDOUT_FILENO) < 0))
-		return exit_status_of(
-			error("cannot write '%s': %s; choose another place with -o", path, open_failure(errno)));
+		return EXIT_FAILURE;
 
 	AUTO_OUTPUT output = {.unpaged = style.names_only};
 

@@ -8,6 +8,18 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+static int refuse_place(const char *path)
+{
+	return error("cannot write to %s: %s; choose another place with -o", path, open_failure(errno));
+}
+
+int destination_open_plain(const char *path, int flags)
+{
+	int fd = open_for_writing(path, O_CREAT | flags);
+
+	return fd < 0 ? refuse_place(path) : fd;
+}
+
 static bool is_recording_folder(const char *path)
 {
 	AUTO_FREE char *first = string_format("%s/data", path);
@@ -26,7 +38,7 @@ static int open_in_place(struct destination *destination, const struct stat *sta
 		return error("%s is a pipe, and only '-o -' writes a stream: use '-o - > %s'", path, path);
 	destination->fd = open_for_writing(path, O_TRUNC);
 	if (destination->fd < 0 || lseek(destination->fd, 0, SEEK_SET) < 0)
-		return error("cannot write to %s: %s; choose another place with -o", path, open_failure(errno));
+		return refuse_place(path);
 	return 0;
 }
 

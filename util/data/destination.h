@@ -25,3 +25,6 @@ int destination_publish(struct destination *destination);
 int destination_complain(const struct destination *destination, int cause);
 /* Removes the file unless it was published. */
 void destination_close(struct destination *destination);
+
+/* For text, which is written in place and keeps no NAME.old. Returns a descriptor, or says why it cannot. */
+int destination_open_plain(const char *path, int flags);

@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/guarded.h"
+#include "base/file.h"
 #include "base/text.h"
+#include "data/destination.h"
 #include "event/refusal.h"
 #include "stat/count-text.h"
 
@@ -28,10 +29,9 @@ static int open_file(struct printer *printer)
 	time_t now = time(NULL);
 	char date[32];
 
-	printer->fd = open_for_writing(options->output, O_CREAT | (options->append ? O_APPEND : O_TRUNC));
+	printer->fd = destination_open_plain(options->output, options->append ? O_APPEND : O_TRUNC);
 	if (printer->fd < 0)
-		return error("cannot write to %s: %s; choose another place with -o", options->output,
-			     open_failure(errno));
+		return -1;
 	if (!options->json)
 		buffer_add_format(&text, "# started on %s\n", ctime_r(&now, date));
 	return print(printer, &text);

@@ -5,6 +5,7 @@
 
 #include <glob.h>
 #include <linux/fs.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -48,6 +49,8 @@ int cache_scratch_file(const char *root)
 {
 	AUTO_CLOSE int folder = make_folder(root);
 
+	/* A limit on file size then shows as a failed write. */
+	signal(SIGXFSZ, SIG_IGN);
 	return folder < 0 ? -1 : openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 }
 
