@@ -5,19 +5,6 @@
 #include "probe/temporary.h"
 #include "record/recorder.h"
 
-static int set_cgroups(const struct option *option, const char *argument, bool negated)
-{
-	struct record_options *options = option->value;
-
-	if (negated)
-		return option_accept(option, argument, negated);
-	options->target.all_cpus |= !options->target.cpus;
-	if (options->events.specs.count)
-		return event_list_set_cgroups(&options->events, argument);
-	options->default_event_cgroups = argument;
-	return 0;
-}
-
 static int set_delay(const struct option *option, const char *argument, bool negated)
 {
 	bool until_enabled = !negated && string_equal(argument, "-1");
@@ -38,8 +25,8 @@ int cmd_record(char **argv)
 	const struct option table[] = {
 		SAMPLING_OPTIONS(&options),
 		PROBE_OPTION(&probes),
-		OPTION_CALLBACK('G', "cgroup", &options, "name[,name...]",
-				"sample the events before this in these cgroups only", set_cgroups),
+		OPTION_CALLBACK('G', "cgroup", &options.events, "name[,name...]",
+				"sample the events before this in these cgroups only", event_list_add_cgroups),
 		OPTION_CHOICE('i', "no-inherit", &sampling->no_inherit, "leave out new threads and child processes"),
 		OPTION_FLAG(0, "all-user", &sampling->all_user, "sample user space only"),
 		OPTION_FLAG(0, "all-kernel", &sampling->all_kernel, "sample the kernel only"),
@@ -93,6 +80,7 @@ int cmd_record(char **argv)
 					     OPERANDS_COMMAND},
 		      argv);
 	options.output = options.output ?: "perf.data";
+	options.target.all_cpus |= event_list_has_cgroups(&options.events) && !options.target.cpus;
 	messages_set_verbosity(verbosity_from(quiet, chatty));
 
 	int status = record_run(&options);

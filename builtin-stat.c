@@ -5,19 +5,6 @@
 #include "stat/events.h"
 #include "stat/runner.h"
 
-static int set_cgroups(const struct option *option, const char *argument, bool negated)
-{
-	struct stat_options *options = option->value;
-
-	if (negated)
-		return option_accept(option, argument, negated);
-	options->target.all_cpus = true;
-	if (options->events.specs.count)
-		return event_list_set_cgroups(&options->events, argument);
-	options->cgroups = argument;
-	return 0;
-}
-
 static int add_detail(const struct option *option, UNUSED const char *argument, bool negated)
 {
 	unsigned *detail = option->value;
@@ -92,8 +79,8 @@ int cmd_stat(char **argv)
 		OPTION_STRING('t', "tid", &options.target.tids, "tid[,tid...]", "count these running threads"),
 		OPTION_FLAG('a', "all-cpus", &options.target.all_cpus, "count everything on all CPUs"),
 		OPTION_STRING('C', "cpu", &options.target.cpus, "cpus", "count everything on these CPUs"),
-		OPTION_CALLBACK('G', "cgroup", &options, "name[,name...]",
-				"count the events before this in these cgroups only", set_cgroups),
+		OPTION_CALLBACK('G', "cgroup", &options.events, "name[,name...]",
+				"count the events before this in these cgroups only", event_list_add_cgroups),
 		OPTION_FLAG('i', "no-inherit", &options.no_inherit, "leave out new threads and child processes"),
 		{'A', "no-aggr", ARGUMENT_NONE, NULL, "show each CPU's counts", set_split, &options.split},
 		{0, "per-core", ARGUMENT_NONE, NULL, "show each core's counts", set_split, &options.split},
@@ -119,6 +106,7 @@ int cmd_stat(char **argv)
 	options_parse(
 		&(struct command_line){"perf stat [<options>] [--] [<command> [<arguments>]]", table, OPERANDS_COMMAND},
 		argv);
+	options.target.all_cpus |= event_list_has_cgroups(&options.events);
 	if (options.separator && string_equal(options.separator, "\\t"))
 		options.separator = "\t";
 	if (options.output && string_equal(options.output, "-"))

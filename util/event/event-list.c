@@ -183,6 +183,11 @@ int event_list_set_cgroups(struct event_list *list, const char *names)
 		      0;
 }
 
+int event_list_settle_cgroups(struct event_list *list)
+{
+	return list->early_cgroups ? event_list_set_cgroups(list, list->early_cgroups) : 0;
+}
+
 void event_list_release(struct event_list *list)
 {
 	vec_release(&list->specs);
@@ -198,6 +203,18 @@ int event_list_add_option(const struct option *option, const char *argument, boo
 int event_list_add_vendor_option(const struct option *option, const char *argument, bool negated)
 {
 	return negated ? option_accept(option, argument, negated) : parse_list(option->value, argument, true);
+}
+
+int event_list_add_cgroups(const struct option *option, const char *argument, bool negated)
+{
+	struct event_list *list = option->value;
+
+	if (negated)
+		return option_accept(option, argument, negated);
+	if (list->specs.count)
+		return event_list_set_cgroups(list, argument);
+	list->early_cgroups = argument;
+	return 0;
 }
 
 int event_list_set_filter(const struct option *option, const char *argument, bool negated)

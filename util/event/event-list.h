@@ -31,8 +31,9 @@ typedef VEC(struct event_spec) event_spec_vec;
 struct event_list {
 	event_spec_vec specs;
 	struct pmus pmus;
-	size_t with_cgroup; /* how many specs -G has been applied to */
-	size_t last_added;  /* the first spec of the last -e, from which on --filter applies */
+	size_t with_cgroup;	   /* how many specs -G has been applied to */
+	const char *early_cgroups; /* of a -G that came before any -e */
+	size_t last_added;	   /* the first spec of the last -e, from which on --filter applies */
 	struct arena arena;
 };
 
@@ -43,7 +44,14 @@ struct event_list {
 int event_list_parse(struct event_list *list, const char *text);
 /* One name for each event since the last call, or one for them all. An empty name is no cgroup. */
 int event_list_set_cgroups(struct event_list *list, const char *names);
+/* Applies `early_cgroups`, once the default events have been added. */
+int event_list_settle_cgroups(struct event_list *list);
 void event_list_release(struct event_list *list);
 
+static inline bool event_list_has_cgroups(const struct event_list *list)
+{
+	return list->with_cgroup || list->early_cgroups;
+}
+
 /* These take a struct event_list. */
-option_setter event_list_add_option, event_list_add_vendor_option, event_list_set_filter;
+option_setter event_list_add_option, event_list_add_vendor_option, event_list_add_cgroups, event_list_set_filter;

@@ -376,13 +376,13 @@ static void claim_tracking(struct perf_event_attr *attr, const struct perf_event
 	attr->bpf_event = tracking->bpf_event;
 }
 
-int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events, const char *cgroups)
+int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events)
 {
 	sampler->target = target;
 	sampler->sampling.sample_cpu |= target->system_wide || target->cpus.count < target->online_cpus.count;
 	if (!events->specs.count && choose_default_event(events, sampler))
 		return -1;
-	if (cgroups && event_list_set_cgroups(events, cgroups))
+	if (event_list_settle_cgroups(events))
 		return -1;
 	if (sampler->sampling.off_cpu && (events->with_cgroup || target->cpus.count < target->online_cpus.count))
 		return error("--off-cpu must see a thread wherever it runs, so it cannot go with -C or -G");

@@ -41,7 +41,7 @@ struct sampler {
 /* Learns what the kernel can do. Its first open is slow, so list the target's threads after this. */
 int sampler_init(struct sampler *sampler, const struct sampling *sampling, struct recording *recording);
 /* Adds the events to the recording, with the default event if the list is empty. They start disabled. */
-int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events, const char *cgroups);
+int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events);
 void sampler_release(struct sampler *sampler);
 
 /*

@@ -94,9 +94,9 @@ static int open_everything(struct recorder *recorder)
 	    sampler_init(&recorder->sampler, &sampling, &recorder->sampled) ||
 	    target_init(&recorder->target, &options->target, recorder->workload.pid))
 		return -1;
-	if (recorder->target.attached && (options->events.with_cgroup || options->default_event_cgroups))
+	if (recorder->target.attached && event_list_has_cgroups(&options->events))
 		return error("-G samples a cgroup on whole CPUs, so it cannot go with -p, -t or -u");
-	if (sampler_open(&recorder->sampler, &recorder->target, &options->events, options->default_event_cgroups) ||
+	if (sampler_open(&recorder->sampler, &recorder->target, &options->events) ||
 	    record_output_start(&recorder->output, &recorder->sampler, &recorder->scribe))
 		return -1;
 	if (!options->sampling.no_build_ids)

@@ -8,7 +8,6 @@
 struct record_options {
 	struct target_options target;
 	struct event_list events;
-	const char *default_event_cgroups; /* a -G that came before any -e */
 	struct sampling sampling;
 	const char *output;
 	u64 compression_level;

@@ -70,7 +70,7 @@ static int add_unnamed(struct stat_options *options, bool system_wide)
 	for (size_t i = 0; i < MIN(options->detail, ARRAY_SIZE(details)); i++)
 		if (event_list_parse(list, details[i]))
 			return -1;
-	return options->cgroups ? event_list_set_cgroups(list, options->cgroups) : 0;
+	return event_list_settle_cgroups(list);
 }
 
 int stat_events_choose(struct stat_options *options, bool system_wide, stat_event_vec *events)

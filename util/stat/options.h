@@ -11,7 +11,6 @@ struct stat_options {
 	char **command;
 	struct target_options target;
 	struct event_list events;
-	const char *cgroups; /* of a -G that came before any -e */
 	unsigned detail;
 	bool no_events, no_inherit, no_scale, all_user, all_kernel;
 	enum split split;
