@@ -10,8 +10,8 @@ static bool chooses_sampling(const struct record_options *record)
 	const struct target_options *target = &record->target;
 	const struct sampling *sampling = &record->sampling;
 
-	return target->pids || target->tids || target->user || target->cpus || record->events.specs.count ||
-	       sampling->frequency || sampling->period || sampling->ring_size;
+	return target_options_attach(target) || target->cpus || record->events.specs.count || sampling->frequency ||
+	       sampling->period || sampling->ring_size;
 }
 
 static int run(const struct feed_options *options, const struct interface_choice *interface,

@@ -1,11 +1,41 @@
 #include "event/opening.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "data/format.h"
 #include "event/modifiers.h"
 #include "event/ring.h"
 
+#include <fcntl.h>
+#include <mntent.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
+
+int cgroup_open(const char *name)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	AUTO_FREE char *path = NULL;
+
+	/* The controller belongs to version 2 unless a version 1 hierarchy has claimed it. */
+	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+		bool claimed = string_equal(mount->mnt_type, "cgroup") && hasmntopt(mount, "perf_event");
+
+		if (claimed || (!path && string_equal(mount->mnt_type, "cgroup2"))) {
+			free(path);
+			path = string_format("%s/%s", mount->mnt_dir, name + strspn(name, "/"));
+		}
+	}
+	if (mounts)
+		endmntent(mounts);
+	if (!path)
+		return error("-G needs the cgroup file system: 'sudo mount -t cgroup2 none /sys/fs/cgroup'");
+
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? error("cannot open cgroup %s: %s; /proc/PID/cgroup names a process's cgroup", path,
+			      strerror(errno)) :
+			fd;
+}
 
 int open_at(const struct perf_event_attr *attr, const struct place *place)
 {

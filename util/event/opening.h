@@ -17,6 +17,9 @@ static inline pid_t place_thread(const struct place *place)
 	return place->flags & PERF_FLAG_PID_CGROUP ? -1 : place->task;
 }
 
+/* The folder of a cgroup, named from the root of the perf_event hierarchy. Says why it failed. */
+int cgroup_open(const char *name);
+
 int open_at(const struct perf_event_attr *attr, const struct place *place);
 /* An event's first open settles in `attr` whatever the user left open: precision, guests, and the kernel. */
 int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, const struct place *place);

@@ -50,3 +50,11 @@ bool is_kernel_thread(s32 pid)
 
 	return strtoull(proc_stat_field(&stat, pid, pid, STAT_FLAGS), NULL, 10) & KERNEL_THREAD_FLAG;
 }
+
+u64 thread_switches(pid_t tid)
+{
+	s64 switches = proc_status_number(tid, "voluntary_ctxt_switches", false) +
+		       proc_status_number(tid, "nonvoluntary_ctxt_switches", false);
+
+	return (u64)MAX(switches, 0);
+}

@@ -21,3 +21,6 @@ enum thread_state { THREAD_GONE, THREAD_RUNNABLE, THREAD_ASLEEP };
 
 enum thread_state thread_state(s32 pid, s32 tid);
 bool is_kernel_thread(s32 pid);
+
+/* The context switches of one thread so far. */
+u64 thread_switches(pid_t tid);

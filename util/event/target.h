@@ -8,6 +8,11 @@ struct target_options {
 	bool all_cpus;
 };
 
+static inline bool target_options_attach(const struct target_options *options)
+{
+	return options->pids || options->tids || options->user;
+}
+
 struct task {
 	s32 pid, tid;
 };
@@ -35,17 +40,3 @@ bool target_has_exited(const struct target *target);
  * events for good when it goes offline; those of a task go on.
  */
 void target_find_arrivals(struct target *target, int_vec *cpus);
-
-/* The folder of a cgroup, named from the root of the perf_event hierarchy. */
-int cgroup_open(const char *name);
-
-struct cpu_time {
-	u64 user, kernel; /* nanoseconds */
-};
-
-/* What the target's tasks, or CPUs, have used so far. */
-struct cpu_time target_cpu_time(const struct target *target);
-/* Of a process and the children that it has waited for. Zero when it is gone. */
-struct cpu_time process_cpu_time(pid_t pid);
-/* The context switches of one thread so far. */
-u64 thread_switches(pid_t tid);

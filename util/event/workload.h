@@ -1,7 +1,7 @@
 /* The command that is measured. It is forked first and waits, so that its events exist before it runs. */
 #pragma once
 
-#include "event/target.h"
+#include "event/cpu-time.h"
 
 struct workload {
 	const char *name;

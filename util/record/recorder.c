@@ -68,8 +68,7 @@ static int highest_paranoia(const struct record_options *options)
 	vec_each (spec, &options->events.specs)
 		if (spec->attr.type == PERF_TYPE_TRACEPOINT)
 			return -1;
-	if (!target->pids && !target->tids && !target->user &&
-	    (target->all_cpus || target->cpus || !options->command[0]))
+	if (!target_options_attach(target) && (target->all_cpus || target->cpus || !options->command[0]))
 		return 0;
 	vec_each (spec, &options->events.specs)
 		level = spec->chose_levels && !spec->attr.exclude_kernel ? 1 : level;

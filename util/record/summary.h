@@ -1,8 +1,8 @@
 /* What `perf record` says when it ends. */
 #pragma once
 
+#include "event/cpu-time.h"
 #include "event/sampling.h"
-#include "event/target.h"
 #include "unwind/unwinder.h"
 
 /* Nanoseconds. */

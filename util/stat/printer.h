@@ -1,6 +1,7 @@
 /* Where perf stat's results go, and the text around the counts. These report their own failures. */
 #pragma once
 
+#include "event/cpu-time.h"
 #include "stat/counts.h"
 
 #include <locale.h>

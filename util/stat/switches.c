@@ -3,6 +3,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "event/proc.h"
+
 void switches_begin(struct switches *switches, struct counts *counts, const struct workload *workload)
 {
 	const struct stat_options *options = counts->options;

@@ -86,7 +86,7 @@ int feed_start(struct feed *feed, const struct feed_options *options)
 			      .zeroes = options->zeroes};
 	pthread_mutex_lock(&feed->turn);
 	if (!input.input.path && start_recorder(feed)) {
-		if (geteuid() && !target->pids && !target->tids && !target->user)
+		if (geteuid() && !target_options_attach(target))
 			notice("Your own processes need less: try perf top -p PID, or -u $USER.");
 		return -1;
 	}
@@ -158,9 +158,9 @@ const char *feed_ending(const struct feed *feed)
 {
 	const struct target_options *target = &feed->options->record.target;
 
-	return !feed->recorder				    ? "The stream has ended." :
-	       target->pids || target->tids || target->user ? "The target has exited." :
-							      "The recorder has stopped.";
+	return !feed->recorder		     ? "The stream has ended." :
+	       target_options_attach(target) ? "The target has exited." :
+					       "The recorder has stopped.";
 }
 
 int feed_finish(struct feed *feed)
