@@ -34,7 +34,7 @@ static enum availability try_spec(const struct event_spec *spec)
 
 	/* A CPU is tried before a task, because the first event on any task takes the kernel milliseconds. */
 	AUTO_CLOSE int fd = open_settling(spec, &attr, &place);
-	bool denied = fd < 0 && (errno == EACCES || errno == EPERM);
+	bool denied = fd < 0 && is_denial(errno);
 
 	if (denied && !spec->whole_machine)
 		fd = open_settling(spec, &attr, &(struct place){0, -1, -1});
@@ -45,7 +45,7 @@ static enum availability try_spec(const struct event_spec *spec)
 		return denied && attr.type >= PERF_TYPE_MAX ? PRIVILEGED : INVALID_ALONE;
 	if (errno == EBUSY || errno == ENOSPC)
 		return AVAILABLE;
-	return errno == EACCES || errno == EPERM ? PRIVILEGED : ABSENT;
+	return is_denial(errno) ? PRIVILEGED : ABSENT;
 }
 
 static enum availability try_name(struct survey *survey, const char *name)

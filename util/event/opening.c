@@ -47,7 +47,7 @@ int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, c
 	int fd;
 
 	while ((fd = open_at(attr, place)) < 0) {
-		bool denied = errno == EACCES || errno == EPERM, unsupported = errno == EINVAL || errno == EOPNOTSUPP;
+		bool denied = is_denial(errno), unsupported = errno == EINVAL || errno == EOPNOTSUPP;
 
 		if (denied && !attr->exclude_kernel && !attr->exclude_user && !spec->chose_levels &&
 		    place_thread(place) >= 0) {
@@ -65,6 +65,13 @@ int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, c
 		}
 	}
 	return fd;
+}
+
+bool can_open(const struct perf_event_attr *attr, pid_t task, int cpu)
+{
+	AUTO_CLOSE int fd = perf_event_open(attr, task, cpu, -1, 0);
+
+	return fd >= 0;
 }
 
 bool opens_alone(const struct event_spec *spec, struct perf_event_attr attr, struct place place)
@@ -95,9 +102,8 @@ bool can_sample_cycles(clockid_t clock)
 						 .exclude_guest = exclude == 1,
 						 .use_clockid = true,
 						 .clockid = clock};
-		AUTO_CLOSE int fd = perf_event_open(&cycles, 0, -1, -1, 0);
 
-		if (fd >= 0)
+		if (can_open(&cycles, 0, -1))
 			return true;
 	}
 	return false;

@@ -17,12 +17,18 @@ static inline pid_t place_thread(const struct place *place)
 	return place->flags & PERF_FLAG_PID_CGROUP ? -1 : place->task;
 }
 
+static inline bool is_denial(int cause)
+{
+	return cause == EACCES || cause == EPERM;
+}
+
 /* The folder of a cgroup, named from the root of the perf_event hierarchy. Says why it failed. */
 int cgroup_open(const char *name);
 
 int open_at(const struct perf_event_attr *attr, const struct place *place);
 /* An event's first open settles in `attr` whatever the user left open: precision, guests, and the kernel. */
 int open_settling(const struct event_spec *spec, struct perf_event_attr *attr, const struct place *place);
+bool can_open(const struct perf_event_attr *attr, pid_t task, int cpu);
 /* Whether an event that its group's leader refused would open without it. Keeps errno. */
 bool opens_alone(const struct event_spec *spec, struct perf_event_attr attr, struct place place);
 /* Whether the machine has a counter that can sample cycles, with times from this clock. */

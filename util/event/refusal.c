@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "event/opening.h"
 #include "event/ring.h"
+#include "symbol/running-kernel.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -15,15 +16,12 @@ static bool can_count_tracepoint(const struct perf_event_attr *sampled)
 	struct perf_event_attr attr = *sampled;
 
 	attr.sample_period = attr.freq = 0;
-
-	AUTO_CLOSE int fd = perf_event_open(&attr, 0, -1, -1, 0);
-
-	return fd >= 0 && !geteuid();
+	return can_open(&attr, 0, -1) && !geteuid();
 }
 
 static int explain_permission(const struct refused_event *refused)
 {
-	s64 paranoid = read_number(PARANOID_PATH, 2);
+	s64 paranoid = kernel_paranoia();
 	int needed = MIN(refused->highest_paranoia, refused->attr->exclude_kernel ? 2 : 1);
 	static const char *const kept[][3] = {{"sampling whole CPUs", "sampling the kernel", "profiling"},
 					      {"counting on whole CPUs", "counting in the kernel", "counting"}};

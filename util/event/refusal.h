@@ -3,8 +3,6 @@
 
 #include "event/event-list.h"
 
-#define PARANOID_PATH "/proc/sys/kernel/perf_event_paranoid"
-
 struct refused_event {
 	const char *name;
 	const struct perf_event_attr *attr;

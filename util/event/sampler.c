@@ -83,13 +83,6 @@ int sampler_init(struct sampler *sampler, const struct sampling *sampling, struc
 	return 0;
 }
 
-static bool can_open(const struct perf_event_attr *attr, pid_t task, int cpu)
-{
-	AUTO_CLOSE int fd = perf_event_open(attr, task, cpu, -1, 0);
-
-	return fd >= 0;
-}
-
 static void want_rings_for_waits(struct sampler *sampler)
 {
 	struct perf_event_attr in_kernel = silent_event(sampler->sampling.clock);
@@ -163,7 +156,7 @@ static int open_first(struct sampler *sampler, const struct event_spec *spec, st
 /* Threads exit at any moment, and a user's processes may include some that they may not inspect. */
 static bool may_pass_over(const struct sampler *sampler)
 {
-	return errno == ESRCH || (sampler->target->optional && (errno == EACCES || errno == EPERM));
+	return errno == ESRCH || (sampler->target->optional && is_denial(errno));
 }
 
 static int open_group_at(struct sampler *sampler, const struct event_spec *specs, struct event **events,

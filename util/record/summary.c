@@ -72,7 +72,7 @@ static void print_waits(const struct summary *summary)
 		notice(LINE("kernel.perf_event_paranoid is %" PRId64
 			    ", so waits are counted by thread and only long ones have stacks: %.3f s has "
 			    "none; for all, run 'sudo sysctl kernel.perf_event_paranoid=1'"),
-		       read_number(PARANOID_PATH, 2), in_seconds(waits->dropped));
+		       kernel_paranoia(), in_seconds(waits->dropped));
 	else if (waits->dropped > total / 1000)
 		notice(LINE("%.3f s of that is counted without a stack, as those did not fit in their ring; use a "
 			    "larger -m"),
@@ -129,5 +129,5 @@ void summary_print(const struct summary *summary)
 		notice(LINE("%.3f s of kernel time was not sampled, as kernel.perf_event_paranoid is %" PRId64
 			    "; to allow it, run "
 			    "'sudo sysctl kernel.perf_event_paranoid=1'"),
-		       in_seconds(summary->cpu_time.kernel), read_number(PARANOID_PATH, 2));
+		       in_seconds(summary->cpu_time.kernel), kernel_paranoia());
 }

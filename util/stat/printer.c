@@ -7,6 +7,7 @@
 #include "data/destination.h"
 #include "event/refusal.h"
 #include "stat/count-text.h"
+#include "symbol/running-kernel.h"
 
 #include <math.h>
 #include <time.h>
@@ -176,7 +177,7 @@ static void add_notes(struct buffer *out, const struct counts *counts)
 				  "Counting in the kernel is not permitted (kernel.perf_event_paranoid is %" PRId64
 				  ").\n"
 				  "Run perf with sudo, or allow it with 'sudo sysctl kernel.perf_event_paranoid=1'.\n",
-				  read_number(PARANOID_PATH, 2));
+				  kernel_paranoia());
 	if (by_rusage)
 		buffer_add_string(out, "The context switches are from the command's resource usage, as in time(1).\n");
 	if (crowded_out)

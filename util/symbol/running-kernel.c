@@ -88,9 +88,14 @@ void running_modules(loaded_module_vec *modules)
 		modules->at[i - 1].size = MIN(modules->at[i - 1].size, modules->at[i].start - modules->at[i - 1].start);
 }
 
+s64 kernel_paranoia(void)
+{
+	return read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+}
+
 char *kernel_addresses_cure(void)
 {
-	bool too_paranoid = geteuid() && read_number("/proc/sys/kernel/perf_event_paranoid", 2) > 1;
+	bool too_paranoid = geteuid() && kernel_paranoia() > 1;
 
 	return string_format("'sudo sysctl kernel.kptr_restrict=%d%s'", geteuid() == 0,
 			     too_paranoid ? " kernel.perf_event_paranoid=1" : "");

@@ -29,6 +29,8 @@ typedef VEC(struct loaded_module) loaded_module_vec;
 /* By address, and cut so that they do not overlap. None when addresses are hidden from us. */
 void running_modules(loaded_module_vec *modules);
 
+/* kernel.perf_event_paranoid */
+s64 kernel_paranoia(void);
 /* The command that would show this user the kernel's addresses. The caller frees it. */
 char *kernel_addresses_cure(void);
 
