@@ -121,11 +121,10 @@ static void add_jit_files(struct packer *packer, struct dso *dso)
 
 static void add_dso(struct packer *packer, struct dso *dso)
 {
-	bool in_kernel = dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE;
+	bool in_kernel = dso_is_kernel_or_module(dso);
 	struct elf_file *image = dso_image(dso), *debug = NULL;
 	struct cache_key key = {NULL, dso->path, in_kernel ? kernel_known_build_id(dso) : dso->identity.hash,
 				dso->identity.hash.size};
-	struct section section;
 
 	if (!key.id.size && image)
 		key.id = image->build_id;
@@ -138,7 +137,7 @@ static void add_dso(struct packer *packer, struct dso *dso)
 			dso,
 			"it has no build-id to file it under, so it was left out; 'perf export' carries its names");
 	dso->missed |= !in_kernel && !image;
-	if (!image || !debug_section_named(image, "info", &section))
+	if (!image || !elf_has_debug_info(image))
 		debug = dso_debug_file(dso, true);
 	add_elf(packer, &key, dso->kind == DSO_VDSO ? "vdso" : "elf", image);
 	add_elf(packer, &key, "debug", debug);

@@ -96,3 +96,11 @@ static inline u16 branch_cycles(const struct branch *branch)
 {
 	return (u16)(branch->flags >> 4);
 }
+
+/* Describes samples whose registers and stack copies have been turned into call chains. */
+static inline void attr_drop_user_dump(struct perf_event_attr *attr)
+{
+	attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+	attr->sample_regs_user = attr->sample_stack_user = 0;
+	attr->exclude_callchain_user = false;
+}

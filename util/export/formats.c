@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "data/destination.h"
-#include "session/exporter.h"
 
 static const struct format formats[] = {
 	{"html", ".html", page_write, .moments = true, .compares = true},

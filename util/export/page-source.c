@@ -47,10 +47,8 @@ static void add_hit(listing_table *listings, const struct exported *exported, u3
 	struct source_place place = frame->symbol ? dso_line_at(frame->dso, frame->address) : (struct source_place){0};
 
 	/* Without inlined frames, their lines count for the call. */
-	for (const struct inlined_call *call =
-		     place.file && !frame->inlined ? dso_inlined_at(frame->dso, frame->address) : NULL;
-	     call; call = call->outer)
-		place = call->call_site;
+	if (place.file && !frame->inlined)
+		place = outermost_place(dso_inlined_at(frame->dso, frame->address), place);
 	if (!place.file || !place.line)
 		return;
 

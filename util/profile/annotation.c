@@ -112,12 +112,8 @@ void annotation_release(struct annotation *annotation)
 void annotation_by_line(struct annotation *annotation, bool at_call_sites, line_weight_table *lines)
 {
 	vec_each (annotated, &annotation->instructions) {
-		struct source_place place = annotated->place;
-
-		for (const struct inlined_call *call = at_call_sites ? annotated->inlined : NULL; call;
-		     call = call->outer)
-			place = call->call_site;
-
+		struct source_place place =
+			outermost_place(at_call_sites ? annotated->inlined : NULL, annotated->place);
 		const struct source_text *source = place.line ? annotation_source(annotation, place) : NULL;
 		struct line_weight *line = table_get(lines, {source, source ? place.line : 0});
 

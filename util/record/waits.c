@@ -51,10 +51,8 @@ void waits_describe_event(struct event *event)
 
 	/* Upstream's own off-CPU samples have this config, and their length as their period. */
 	attr->config = PERF_COUNT_SW_BPF_OUTPUT;
-	attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
 	attr->sample_type |= PERF_SAMPLE_PERIOD;
-	attr->sample_regs_user = attr->sample_stack_user = 0;
-	attr->exclude_callchain_user = false;
+	attr_drop_user_dump(attr);
 }
 
 static void add_chain(struct waits *waits, const struct waiter *waiter, u64 mark, u64 end)

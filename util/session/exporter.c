@@ -116,21 +116,6 @@ static void add_details(void *context, struct transcriber *transcriber)
 		vec_release(&candidate->addresses);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(((const struct interned *)a)->bytes, ((const struct interned *)b)->bytes);
-}
-
-void say_included_sources(const char *lead, struct interner *paths)
-{
-	size_t files = paths->items.count;
-
-	notice("%s source from %zu file%s%s", lead, files, files == 1 ? "" : "s", files ? ":" : "");
-	vec_sort(&paths->items, by_text);
-	vec_each (path, &paths->items)
-		notice("  %s", (const char *)path->bytes);
-}
-
 int export_recording(struct rewrite_options *rewriting, const struct export_choice *choice)
 {
 	struct exporter exporter = {choice};

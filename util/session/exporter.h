@@ -13,6 +13,3 @@ struct export_choice {
 
 /* Sets the embedding and the callback of `rewriting`. Says which source files it included. */
 int export_recording(struct rewrite_options *rewriting, const struct export_choice *choice);
-
-/* Tells the user what they are about to hand on. The interner can only be released after this. */
-void say_included_sources(const char *lead, struct interner *paths);

@@ -68,7 +68,7 @@ static void list_dso(void *context, struct dso *dso)
 
 	if (rewriter->options->build_ids == BUILD_IDS_AS_THEY_ARE)
 		return;
-	if (!id.size && (dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE))
+	if (!id.size && dso_is_kernel_or_module(dso))
 		id = kernel_known_build_id(dso);
 	else if (!id.size && !dso->identity.hash.size && dso_image(dso))
 		id = dso->image->build_id;

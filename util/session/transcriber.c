@@ -10,11 +10,8 @@ void transcriber_describe_events(struct recording *written, const struct recordi
 
 		if (attr->branch_sample_type && !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
 			recording_set_feature(written, FEATURE_BRANCH_STACK, NULL, 0);
-		if (unwinds && event_needs_unwinding(*event)) {
-			attr->sample_type &= ~(u64)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
-			attr->sample_regs_user = attr->sample_stack_user = 0;
-			attr->exclude_callchain_user = false;
-		}
+		if (unwinds && event_needs_unwinding(*event))
+			attr_drop_user_dump(attr);
 	}
 }
 

@@ -104,7 +104,7 @@ const char *code_read(struct code *code, struct symbol *symbol)
 	}
 	if (dso->kind == DSO_KERNEL_SYMBOL || dso->kind == DSO_ANONYMOUS)
 		return "its code was made at run time, and is not in the recording";
-	if (dso->kind != DSO_KERNEL && dso->kind != DSO_MODULE)
+	if (!dso_is_kernel_or_module(dso))
 		return dso->problem ? dso->problem : "its file does not hold its code";
 	if (!kernel_is_as_recorded(dso))
 		return dso->kind == DSO_KERNEL ? "no vmlinux of this kernel was found, and it is not the one running; "

@@ -16,3 +16,8 @@ bool debug_image_make(const struct elf_file *file, enum debug_need need, struct 
 
 /* Finds ".debug_NAME", or its older compressed form. */
 bool debug_section_named(const struct elf_file *file, const char *name, struct section *section);
+
+static inline bool elf_has_debug_info(const struct elf_file *file)
+{
+	return debug_section_named(file, "info", &(struct section){0});
+}

@@ -158,8 +158,7 @@ static void add_whole_rows(struct writer *writer, struct rows *rows, const u64_v
 		struct source_place place = rows->last.place;
 
 		want_text(writer, place);
-		for (const struct inlined_call *call = rows->last.inlined; call; call = call->outer)
-			place = call->call_site;
+		place = outermost_place(rows->last.inlined, place);
 		if (place.file && declared.file &&
 		    listed(writer, place.file)->file == listed(writer, declared.file)->file &&
 		    place.line - declared.line < LONGEST_FUNCTION)

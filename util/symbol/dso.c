@@ -91,30 +91,23 @@ static bool is_elf(const struct dso *dso)
 	return dso->kind == DSO_FILE || dso->kind == DSO_VDSO;
 }
 
-static bool is_kernel_or_module(const struct dso *dso)
-{
-	return dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE;
-}
-
 struct elf_file *dso_image(struct dso *dso)
 {
 	if (needs_loading(dso, DSO_LOADED_FILES))
-		dso->image = is_elf(dso)	      ? locate_image(dso) :
-			     is_kernel_or_module(dso) ? kernel_file_find(dso, KERNEL_FILE_WITH_CODE) :
-							NULL;
+		dso->image = is_elf(dso)		  ? locate_image(dso) :
+			     dso_is_kernel_or_module(dso) ? kernel_file_find(dso, KERNEL_FILE_WITH_CODE) :
+							    NULL;
 	return dso->image;
 }
 
 struct elf_file *dso_debug_file(struct dso *dso, bool worth_downloading)
 {
-	struct section section;
-
 	if (needs_loading(dso, DSO_LOADED_DEBUG_FILE))
-		dso->debug = is_kernel_or_module(dso) ? kernel_file_find(dso, KERNEL_FILE_WITH_LINES) :
-			     dso_image(dso)	      ? locate_debug_file(dso) :
-							NULL;
-	if (!dso->debug && worth_downloading && is_elf(dso) && dso->image &&
-	    !debug_section_named(dso->image, "info", &section) && needs_loading(dso, DSO_LOADED_DOWNLOAD))
+		dso->debug = dso_is_kernel_or_module(dso) ? kernel_file_find(dso, KERNEL_FILE_WITH_LINES) :
+			     dso_image(dso)		  ? locate_debug_file(dso) :
+							    NULL;
+	if (!dso->debug && worth_downloading && is_elf(dso) && dso->image && !elf_has_debug_info(dso->image) &&
+	    needs_loading(dso, DSO_LOADED_DOWNLOAD))
 		dso->debug = download_debug_file(dso);
 	return dso->debug;
 }
@@ -168,7 +161,7 @@ void dso_load_functions(struct dso *dso)
 	if (!needs_loading(dso, DSO_LOADED_FUNCTIONS))
 		return;
 	dso->functions = &dso->own_functions;
-	if (is_kernel_or_module(dso)) {
+	if (dso_is_kernel_or_module(dso)) {
 		load_kernel_functions(dso);
 		return;
 	}
@@ -187,7 +180,7 @@ static struct embedded *embedded_names(const struct dso *dso)
 {
 	const struct symbol_options *options = &dso->dsos->options;
 
-	return (is_kernel_or_module(dso) && options->kallsyms) || (dso->kind == DSO_KERNEL && options->vmlinux) ?
+	return (dso_is_kernel_or_module(dso) && options->kallsyms) || (dso->kind == DSO_KERNEL && options->vmlinux) ?
 		       NULL :
 		       dso->embedded;
 }
@@ -232,7 +225,7 @@ u64 dso_function_size(const struct symbol *function)
 	if (kept)
 		return kept->function->size;
 
-	const struct symtab *in_file = is_kernel_or_module(dso) && dso_image(dso) ? file_functions(dso) : NULL;
+	const struct symtab *in_file = dso_is_kernel_or_module(dso) && dso_image(dso) ? file_functions(dso) : NULL;
 	const struct symtab_entry *entry =
 		in_file ? symtab_find(in_file, dso_link_address(dso, function->start)) : NULL;
 
@@ -307,12 +300,9 @@ static struct symbol *function_without_size(struct dso *dso, u64 address, const 
 /* A file that was stripped when it was recorded may have its symbols by now. */
 static bool may_know_better(struct dso *dso)
 {
-	struct section section;
-
 	if (needs_loading(dso, DSO_LOADED_SECOND_OPINION))
 		dso->knows_better =
-			is_elf(dso) && dso_image(dso) &&
-			(elf_file_section_of_type(dso->image, SHT_SYMTAB, &section) || dso_debug_file(dso, true));
+			is_elf(dso) && dso_image(dso) && (elf_has_symtab(dso->image) || dso_debug_file(dso, true));
 	return dso->knows_better;
 }
 

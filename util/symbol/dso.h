@@ -148,3 +148,8 @@ void symbol_spell_out(struct symbol *symbol);
 
 /* Records the first reason why names are missing. */
 void dso_set_problem(struct dso *dso, const char *format, ...) PRINTF(2, 3);
+
+static inline bool dso_is_kernel_or_module(const struct dso *dso)
+{
+	return dso->kind == DSO_KERNEL || dso->kind == DSO_MODULE;
+}

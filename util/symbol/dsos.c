@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/workers.h"
 #include "symbol/cache.h"
+#include "symbol/elf-symbols.h"
 #include "symbol/embedded.h"
 #include "symbol/kallsyms.h"
 #include "symbol/running-kernel.h"
@@ -176,9 +177,8 @@ static void download_for(void *context, size_t index)
 {
 	const struct downloading *downloading = context;
 	struct dso *dso = downloading->dsos.at[index];
-	struct section section;
 
-	if (dso_image(dso) && (downloading->for_lines || !elf_file_section_of_type(dso->image, SHT_SYMTAB, &section)))
+	if (dso_image(dso) && (downloading->for_lines || !elf_has_symtab(dso->image)))
 		dso_debug_file(dso, true);
 }
 

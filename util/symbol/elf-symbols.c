@@ -28,6 +28,20 @@ bool elf_symbols_open(const struct elf_file *file, Elf_Scn *section, struct elf_
 	return true;
 }
 
+bool elf_symbols_open_table(const struct elf_file *file, u32 table_type, struct elf_symbols *symbols)
+{
+	struct section table;
+
+	return elf_file_section_of_type(file, table_type, &table) && elf_symbols_open(file, table.scn, symbols);
+}
+
+bool elf_has_symtab(const struct elf_file *file)
+{
+	struct section section;
+
+	return file && elf_file_section_of_type(file, SHT_SYMTAB, &section);
+}
+
 const char *elf_symbols_get(const struct elf_symbols *symbols, int index, GElf_Sym *symbol, u32 *section_index)
 {
 	u32 extended = 0;
@@ -45,10 +59,9 @@ const char *elf_symbols_get(const struct elf_symbols *symbols, int index, GElf_S
 u64 elf_symbol_address(const struct elf_file *file, const char *name)
 {
 	struct elf_symbols symbols;
-	struct section table;
 	GElf_Sym symbol;
 
-	if (!elf_file_section_of_type(file, SHT_SYMTAB, &table) || !elf_symbols_open(file, table.scn, &symbols))
+	if (!elf_symbols_open_table(file, SHT_SYMTAB, &symbols))
 		return 0;
 	for (int i = symbols.count; i-- > 1;)
 		if (string_equal(elf_symbols_get(&symbols, i, &symbol, NULL) ?: "", name))
@@ -73,9 +86,8 @@ bool elf_symbols_add(const struct elf_file *file, u32 table_type, enum symbol_cl
 {
 	AUTO_VEC VEC(struct { u64 start, end; }) sections = {0}; /* empty for those of the other class */
 	struct elf_symbols symbols;
-	struct section table;
 
-	if (!elf_file_section_of_type(file, table_type, &table) || !elf_symbols_open(file, table.scn, &symbols))
+	if (!elf_symbols_open_table(file, table_type, &symbols))
 		return false;
 	vec_push(&sections, {0, 0});
 	elf_file_each_section (section, file) {

@@ -15,9 +15,13 @@ struct elf_symbols {
 
 /* False when the section is no readable symbol table. */
 bool elf_symbols_open(const struct elf_file *file, Elf_Scn *section, struct elf_symbols *symbols);
+/* The same for the table of type SHT_SYMTAB or SHT_DYNSYM. */
+bool elf_symbols_open_table(const struct elf_file *file, u32 table_type, struct elf_symbols *symbols);
 /* The symbol's name, or NULL. `section_index` may be NULL. */
 const char *elf_symbols_get(const struct elf_symbols *symbols, int index, GElf_Sym *symbol, u32 *section_index);
 
+/* `file` may be NULL. */
+bool elf_has_symtab(const struct elf_file *file);
 /* By .symtab, whatever its kind and size; or 0. */
 u64 elf_symbol_address(const struct elf_file *file, const char *name);
 

@@ -28,9 +28,7 @@ struct search {
 
 static bool meets_need(const struct elf_file *file, enum kernel_file_need need)
 {
-	struct section section;
-
-	return need == KERNEL_FILE_WITH_LINES ? debug_section_named(file, "info", &section) : elf_file_has_code(file);
+	return need == KERNEL_FILE_WITH_LINES ? elf_has_debug_info(file) : elf_file_has_code(file);
 }
 
 /* Takes over `owned_path`, which may be NULL. */

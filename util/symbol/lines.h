@@ -32,6 +32,14 @@ struct inlined_call {
 	const struct inlined_call *outer; /* the inlined function that made the call, or NULL */
 };
 
+/* The line of the function that holds the code: the outermost call's, or `place` if `call` is NULL. */
+static inline struct source_place outermost_place(const struct inlined_call *call, struct source_place place)
+{
+	for (; call; call = call->outer)
+		place = call->call_site;
+	return place;
+}
+
 /* Opens its debug information, if it has any. This too happens by itself. */
 void dso_open_lines(struct dso *dso);
 bool dso_has_lines(struct dso *dso);

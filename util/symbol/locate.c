@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "symbol/cache.h"
 #include "symbol/dsos.h"
+#include "symbol/elf-symbols.h"
 #include "symbol/running-kernel.h"
 
 #include <elfutils/libdwelf.h>
@@ -30,13 +31,6 @@ bool is_mapped_inode(int fd, const struct identity *identity)
 	/* Inode numbers are reused at once; the generation tells their users apart. /proc gives none. */
 	return !identity->generation || ioctl(fd, FS_IOC_GETVERSION, &generation) ||
 	       (u32)generation == (u32)identity->generation;
-}
-
-static bool has_symtab(const struct elf_file *file)
-{
-	struct section section;
-
-	return file && elf_file_section_of_type(file, SHT_SYMTAB, &section);
 }
 
 /* Upstream lists the build-id of whatever has the path when it finishes, which need not be what was mapped. */
@@ -108,7 +102,7 @@ static void try_open_image(struct search *search, int opened, const char *path)
 	if (file && !refusal && string_equal(path, search->dso->path) &&
 	    was_replaced_while_recording(search->dso, fd, file)) {
 		search->dso->identity.escaped = true;
-	} else if (file && !refusal && (!search->found || has_symtab(file))) {
+	} else if (file && !refusal && (!search->found || elf_has_symtab(file))) {
 		elf_file_free(search->found);
 		search->found = take_elf_file(&file);
 	}
@@ -119,7 +113,7 @@ static void try_open_image(struct search *search, int opened, const char *path)
 /* Takes over `path`. */
 static void try_image(struct search *search, char *path)
 {
-	if (!has_symtab(search->found) && !search->dso->identity.escaped)
+	if (!elf_has_symtab(search->found) && !search->dso->identity.escaped)
 		try_open_image(search, open_stored(path), path);
 	free(path);
 }

@@ -26,10 +26,8 @@ static void derive_offsets(struct dso *dso, const struct elf_file *file, u64_vec
 	AUTO_INTERNER names = {0};
 	AUTO_VEC u64_vec starts = {0};
 	struct elf_symbols symbols;
-	struct section table;
 
-	if (!listed || !elf_file_section_of_type(file, SHT_SYMTAB, &table) ||
-	    !elf_symbols_open(file, table.scn, &symbols))
+	if (!listed || !elf_symbols_open_table(file, SHT_SYMTAB, &symbols))
 		return;
 	vec_each (entry, &listed->entries) {
 		u32 id = intern(&names, entry->name, strlen(entry->name));

@@ -1,6 +1,7 @@
 #include "symbol/source.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/guarded.h"
 #include "base/sort.h"
 #include "base/text.h"
@@ -241,4 +242,19 @@ char *source_explanation(const struct source_text *text, const struct dso *dso)
 		return string_format("%s is not what %s was compiled from (its checksum differs), %s", text->found_path,
 				     dso->short_name, cure);
 	return NULL;
+}
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(((const struct interned *)a)->bytes, ((const struct interned *)b)->bytes);
+}
+
+void say_included_sources(const char *lead, struct interner *paths)
+{
+	size_t files = paths->items.count;
+
+	notice("%s source from %zu file%s%s", lead, files, files == 1 ? "" : "s", files ? ":" : "");
+	vec_sort(&paths->items, by_text);
+	vec_each (path, &paths->items)
+		notice("  %s", (const char *)path->bytes);
 }

@@ -49,3 +49,6 @@ const char *source_line(const struct source_text *text, u32 number);
 void source_line_add(struct buffer *out, const char *line);
 /* What to tell the user about a file that is not sound, with the cure; else NULL. The caller frees it. */
 char *source_explanation(const struct source_text *text, const struct dso *dso);
+
+/* Tells the user what they are about to hand on. The interner can only be released after this. */
+void say_included_sources(const char *lead, struct interner *paths);
