@@ -1,7 +1,8 @@
 #include "browser/views.h"
 
 #include "base/error.h"
-#include "ui/short-name.h"
+#include "ui/amount.h"
+#include "ui/width.h"
 
 bool browser_has_column(const struct browser *browser, const char *name)
 {

@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "base/text.h"
+#include "browser/scroller.h"
 #include "ui/short-name.h"
 
 enum { FIRST_LINE = 1, ARROW_WIDTH = 3 };
@@ -334,7 +335,7 @@ static void take_plain_key(struct code_view *view, int key)
 	} else if (key == 'n' || key == '/') {
 		if (key == 'n' || dialog_ask(screen, "Search for:", &view->word))
 			search(view);
-	} else if (key == 'h' || key == '?' || key == KEY_F(1)) {
+	} else if (is_help_key(key)) {
 		dialog_show(screen, "Keys", keys);
 	} else if (!scroller_move(&view->scroller, key, view->rows.count, height())) {
 		screen_say_unknown(screen, key);

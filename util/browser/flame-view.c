@@ -1,8 +1,10 @@
 /* A flame graph with its root at the top. In a live browser it shows the moment at which it was opened. */
 #include "browser/views.h"
 
+#include "browser/scroller.h"
 #include "profile/flame.h"
-#include "ui/short-name.h"
+#include "ui/amount.h"
+#include "ui/width.h"
 
 #include <math.h>
 
@@ -166,7 +168,7 @@ static bool take_key(struct flame_view *view, int key)
 		screen_say(screen, "This graph is of one moment; q and then g take a new one.");
 	else if (key == '/')
 		dialog_ask(screen, "Mark functions whose name contains:", &view->word);
-	else if (key == 'h' || key == '?' || key == KEY_F(1))
+	else if (is_help_key(key))
 		dialog_show(screen, "Keys", keys);
 	else
 		screen_say_unknown(screen, key);

@@ -1,6 +1,7 @@
 #include "browser/list.h"
 
 #include "ui/short-name.h"
+#include "ui/width.h"
 
 enum { HEADING_LINES = 2, MARK_WIDTH = 1, GAP = 2, LINES_MEASURED = 300, LEAST_LINES_FOR_NEIGHBOURS = 16 };
 

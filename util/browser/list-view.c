@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "browser/scroller.h"
 
 static const char keys[] = "Up Down PgUp PgDn Home End   move\n"
 			   "Enter      what can be done with this line\n"
@@ -262,7 +263,7 @@ static void take_key(struct list *list, int key)
 
 	if (key == 'q') {
 		browser->screen.quitting = true;
-	} else if (key == 'h' || key == '?' || key == KEY_F(1)) {
+	} else if (is_help_key(key)) {
 		dialog_show(&browser->screen, "Keys", keys);
 	} else if (key == KEY_ESCAPE || key == KEY_LEFT) {
 		undo_zoom(list);

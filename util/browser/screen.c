@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "ui/output.h"
 #include "ui/short-name.h"
+#include "ui/width.h"
 
 #include <langinfo.h>
 #include <locale.h>

@@ -59,3 +59,8 @@ static inline enum look look_of_heat(double percent)
 {
 	return percent >= 5 ? LOOK_HOT : percent > 0.5 ? LOOK_WARM : LOOK_PLAIN;
 }
+
+static inline bool is_help_key(int key)
+{
+	return key == 'h' || key == '?' || key == KEY_F(1);
+}

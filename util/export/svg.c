@@ -3,6 +3,7 @@
 #include "export/formats.h"
 
 #include "export/escape.h"
+#include "ui/amount.h"
 #include "ui/short-name.h"
 
 #include <math.h>

@@ -1,7 +1,8 @@
 #include "ui/diff-text.h"
 
 #include "base/text.h"
-#include "ui/short-name.h"
+#include "ui/amount.h"
+#include "ui/width.h"
 
 #include <float.h>
 #include <math.h>

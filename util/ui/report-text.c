@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "ui/graph-text.h"
-#include "ui/short-name.h"
+#include "ui/width.h"
 
 #include <stdio.h>
 
