@@ -85,20 +85,19 @@ static int compare_ints(const void *a, const void *b)
 	return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-int list_numbered(const char *folder, const char *prefix, int_vec *numbers)
+void list_numbered(const char *folder, const char *prefix, int_vec *numbers)
 {
 	DIR *entries = opendir(folder);
 	u64 number;
 
 	if (!entries)
-		return -1;
+		return;
 	for (struct dirent *entry; (entry = readdir(entries));)
 		if (starts_with(entry->d_name, prefix) && parse_u64(entry->d_name + strlen(prefix), 10, &number) &&
 		    number <= INT_MAX)
 			vec_push(numbers, (int)number);
 	closedir(entries);
 	vec_sort(numbers, compare_ints);
-	return 0;
 }
 
 const char *path_basename(const char *path)

@@ -22,7 +22,7 @@ char *read_line(const char *path_format, ...) PRINTF(1, 2);
 s64 read_number(const char *path, s64 fallback);
 
 /* The numbers in a folder's entries that are `prefix` and a number, ascending. */
-int list_numbered(const char *folder, const char *prefix, int_vec *numbers);
+void list_numbered(const char *folder, const char *prefix, int_vec *numbers);
 
 const char *path_basename(const char *path);
 /* The rest of it, with "." for the basename. The caller frees it. */

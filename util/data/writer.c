@@ -208,12 +208,12 @@ void writer_add_aligned(struct writer *writer, const struct record_header *heade
 		writer_add(writer, header);
 }
 
-int writer_write_plain(struct writer *writer, const void *bytes, size_t size)
+void writer_write_plain(struct writer *writer, const void *bytes, size_t size)
 {
 	if (write_bytes(writer, &(struct buffer){(char *)bytes, size, size}))
-		return -1;
+		return;
 	writer->header.data.size = writer->size - writer->header.data.offset;
-	return update_header(writer);
+	update_header(writer);
 }
 
 static void pack(struct writer *writer, struct buffer *records)

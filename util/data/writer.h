@@ -42,7 +42,7 @@ static inline void writer_add(struct writer *writer, const struct record_header 
 /* For a record from elsewhere, whose size may not be a multiple of 8. */
 void writer_add_aligned(struct writer *writer, const struct record_header *header);
 /* Writes a record and the payload that follows it, at once and without compression. */
-int writer_write_plain(struct writer *writer, const void *bytes, size_t size);
+void writer_write_plain(struct writer *writer, const void *bytes, size_t size);
 
 /* Writes what is pending, if anything, as one round. */
 int writer_flush(struct writer *writer);

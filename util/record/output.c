@@ -167,20 +167,19 @@ static void close_file(struct record_output *output)
 	output->written = (struct recording){0};
 }
 
-int record_output_switch(struct record_output *output)
+void record_output_switch(struct record_output *output)
 {
 	if (finish_file(output, true))
-		return -1;
+		return;
 	close_file(output);
 	output->lost_before = output->scribe->setup.summary->lost;
 	transcriber_restart(&output->scribe->transcriber);
 	output->failed = destination_open(&output->destination, output->options->output) || start_file(output);
 	if (output->failed)
-		return -1;
+		return;
 	session_snapshot(&output->scribe->session, &output->writer.pending);
 	record_output_flush(output);
 	output->failed = record_output_publish(output);
-	return output->failed ? -1 : 0;
 }
 
 int record_output_finish(struct record_output *output)

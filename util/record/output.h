@@ -38,6 +38,6 @@ static inline bool record_output_is_broken(const struct record_output *output)
 }
 
 /* Finishes this file under a name of its own, and starts the next. */
-int record_output_switch(struct record_output *output);
+void record_output_switch(struct record_output *output);
 /* Finishes the last file, and fills in the summary's part about it. */
 int record_output_finish(struct record_output *output);
