@@ -453,8 +453,7 @@ int reader_finish(struct reader *reader)
 		status |= report_part(part);
 	if (layout->unfinished)
 		warning("%s is unfinished: the recorder was killed, ran out of disk or is still running, so its last "
-			"moments "
-			"and its header's details are missing; every whole record was read",
+			"moments and its header's details are missing; every whole record was read",
 			reader->name);
 	else if (layout->cut && !cut)
 		warning("%s is cut short or damaged after its records: some of its header's details and build-ids are "

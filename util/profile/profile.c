@@ -41,8 +41,8 @@ int graph_options_set(const struct option *option, const char *argument, bool ne
 		} else if (*word && !(has_threshold && parse_u64(word, 10, &graph->limit))) {
 			return option_error(option,
 					    "has no setting '%s'; it takes graph, fractal, flat, folded or none, a "
-					    "threshold, a limit, "
-					    "caller or callee, function or srcline, and percent, period or count",
+					    "threshold, a limit, caller or callee, function or srcline, and percent, "
+					    "period or count",
 					    word);
 		}
 	}

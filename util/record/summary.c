@@ -79,8 +79,7 @@ static void print_waits(const struct summary *summary)
 		       in_seconds(waits->dropped));
 	if (waits->unread > total / 1000)
 		notice(LINE("%.3f s of that has no stack: the wait began before sampling did, and either ended at once "
-			    "or "
-			    "is of a thread that you may not ptrace"),
+			    "or is of a thread that you may not ptrace"),
 		       in_seconds(waits->unread));
 	if (waits->truncated > total / 1000)
 		notice(LINE("%.3f s of that has a [truncated] stack; if it is deep, copy more with --call-graph "

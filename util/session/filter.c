@@ -142,8 +142,7 @@ static int parse_times(struct filter *filter, const char *text, const struct rec
 	whole.last = cursor_u64(&times);
 	if (strchr(text, '%') && (!whole.last || whole.first > whole.last || whole.last > INT64_MAX))
 		return error("--time in percent needs the times of the first and last sample, which this recording "
-			     "does not state; "
-			     "give seconds, as 'perf script' shows them");
+			     "does not state; give seconds, as 'perf script' shows them");
 	if (strchr(text, '%') ? parse_relative_times(filter, text, whole) : parse_absolute_times(filter, text))
 		return 0;
 	return error("--time takes 'START,STOP' in seconds (either may be left out), '10%%/2' or '0%%-10%%', not '%s'",

@@ -269,8 +269,7 @@ struct elf_file *locate_debug_file(struct dso *dso)
 	else if (search.stale && dso->image)
 		dso_set_problem(dso,
 				"the debug file %s is from another build (its build-id or CRC does not match) and was "
-				"not used; "
-				"replace it",
+				"not used; replace it",
 				search.stale);
 	free(search.stale);
 	return search.found;

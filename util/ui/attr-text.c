@@ -4,8 +4,7 @@
 
 #define SAMPLE_FIELDS                                                                                           \
 	"IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER STACK_USER WEIGHT " \
-	"DATA_SRC "                                                                                             \
-	"IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT"
+	"DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT"
 #define READ_FIELDS "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST"
 #define BRANCH_KINDS                                                                                          \
 	"USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK IND_JUMP CALL " \
