@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import harness
+import perfdata
 
 
 @pytest.fixture
@@ -17,6 +18,13 @@ def box():
     yield sandbox
     sandbox.stop_processes()
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def recorded(box):
+    """A box with perfdata's workload as its perf.data."""
+    perfdata.workload(box).save(box)
+    return box
 
 
 @pytest.fixture(params=harness.UPSTREAMS or [None])

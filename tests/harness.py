@@ -154,6 +154,10 @@ class Box:
     def samples(self, *arguments, perf=PERF):
         return parse_samples(self.run(perf, "script", "-f", "--no-inline", "-F", self.FIELDS, *arguments).stdout)
 
+    def stacks(self, *arguments, perf=PERF):
+        """Each sample's function names, innermost first."""
+        return [[frame.symbol for frame in sample.frames] for sample in self.samples(*arguments, perf=perf)]
+
     def counts(self, keys, *arguments, perf=PERF):
         """Samples by line of a flat report. A line's key is its text, or a tuple if `keys` names several."""
         report = self.run(perf, "report", "--stdio", "-f", "-q", "-n", "--no-children", "-g", "none", "--no-inline",

@@ -22,12 +22,6 @@ RED = "\033[31m"
 
 
 @pytest.fixture
-def recorded(box):
-    data.workload(box).save(box)
-    return box
-
-
-@pytest.fixture
 def long_recording(box):
     """Its script is more than any pipe holds."""
     recording = data.workload(box)

@@ -34,15 +34,11 @@ def leave_machine(box, *programs):
     (box / "empty").mkdir()
 
 
-def stacks(box, *arguments):
-    return [[frame.symbol for frame in sample.frames] for sample in box.samples(*arguments)]
-
-
 def check_same_elsewhere(box, *programs):
     """Returns the stacks."""
     def views(*arguments):
         graph = box.perf("report", "--stdio", "--no-inline", *arguments)
-        return stacks(box, *arguments), box.counts("dso,sym", *arguments), graph.stdout
+        return box.stacks(*arguments), box.counts("dso,sym", *arguments), graph.stdout
 
     here = views()
     leave_machine(box, *programs)
@@ -324,13 +320,13 @@ def frozen(end=END):
 @pytest.mark.parametrize("form", ["file", "pipe"])
 def test_version_1_names(box, form):
     (box / "perf.data").write_bytes(getattr(frozen(), form)())
-    assert stacks(box) == FROZEN_STACKS
+    assert box.stacks() == FROZEN_STACKS
     assert box.perf("script", "-F", "ip,sym").stderr == ""
 
 
 def test_version_1_end_leads_to_names_that_follow_their_samples(box):
     frozen(END_AFTER_NAMES).save(box)
-    assert stacks(box) == FROZEN_STACKS
+    assert box.stacks() == FROZEN_STACKS
 
 
 def test_version_1_lines_and_inlined_frames(box):
@@ -362,4 +358,4 @@ def test_version_1_module_sections(box):
         recording.sample(time, ip, chain=[IN_KERNEL, ip])
     recording.records.append(recording.records.pop(recording.records.index(END)))
     recording.save(box)
-    assert stacks(box, "--symfs", "root")[-2:] == [["usual"], ["rare"]]
+    assert box.stacks("--symfs", "root")[-2:] == [["usual"], ["rare"]]

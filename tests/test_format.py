@@ -40,10 +40,6 @@ def numbered(times, **options):
     return recording
 
 
-def stacks(box):
-    return [[frame.symbol for frame in sample.frames] for sample in box.samples(*NAMES)]
-
-
 @pytest.mark.parametrize("order", "<>")
 @pytest.mark.parametrize("attr_size", [64, 72, 80, 96, 104])
 def test_first_format(box, order, attr_size):
@@ -208,9 +204,9 @@ def test_private_file_hash_tells_a_changed_file(box):
     recording.sample(7, MAIN)
     recording.save(box)
     data.install(box, "/bin/plain", data.elf(["recorded"]))
-    assert stacks(box) == [["recorded"]]
+    assert box.stacks(*NAMES) == [["recorded"]]
     data.install(box, "/bin/plain", data.elf(["replaced"]))
-    assert stacks(box) == [["[unknown]"]]
+    assert box.stacks(*NAMES) == [["[unknown]"]]
 
 
 def test_private_tracking_lost_is_reported(box):

@@ -57,10 +57,6 @@ def inject(box, data, *arguments, **options):
     return box.perf("inject", *arguments, input=data, binary=True, **options)
 
 
-def stacks(box, *arguments, **options):
-    return [[frame.symbol for frame in sample.frames] for sample in box.samples(*arguments, **options)]
-
-
 def forget(box, *names):
     """Leaves the box as another machine would be."""
     shutil.rmtree(box.home / ".debug", ignore_errors=True)
@@ -199,39 +195,39 @@ def test_memory_does_not_grow_with_the_stream(box):
 def test_symbols_makes_upstreams_recording_name_its_functions(box, upstream):
     need_sampling()
     box.run(upstream, *UPSTREAM_RECORD, "-g", "-o", "perf.data", box.build("chain.c", "-O0"), 60)
-    expected = stacks(box)
+    expected = box.stacks()
     box.perf("inject", "--symbols", "-i", "perf.data", "-o", "named.data")
     box.shell("$PERF inject --symbols -i perf.data > named.stream")
     assert box.counts("sym", "-i", "named.data", perf=upstream) == box.counts("sym", perf=upstream)
     forget(box, "chain")
     assert "leaf" not in box.counts("sym")
     assert ["leaf", "mid", "main"] in [stack[:3] for stack in expected]
-    assert stacks(box, "-i", "named.data") == stacks(box, "-i", "named.stream") == expected
+    assert box.stacks("-i", "named.data") == box.stacks("-i", "named.stream") == expected
 
 
 def test_unwind_turns_upstreams_stack_copies_into_chains(box, upstream):
     need_sampling()
     box.run(upstream, *UPSTREAM_RECORD, "--call-graph", "dwarf", "-F", 999, "-o", "perf.data",
             box.build("chain.c", "-fomit-frame-pointer"), 80)
-    expected = stacks(box)
+    expected = box.stacks()
     box.perf("inject", "--unwind", "-i", "perf.data", "-o", "chains.data")
     box.perf("inject", "--unwind", "--symbols", "-i", "perf.data", "-o", "named.data")
     assert (box / "chains.data").stat().st_size < (box / "perf.data").stat().st_size / 5
-    assert stacks(box, "-i", "chains.data") == expected
-    theirs = Counter(tuple(stack[:3]) for stack in stacks(box, "-i", "chains.data", perf=upstream))
+    assert box.stacks("-i", "chains.data") == expected
+    theirs = Counter(tuple(stack[:3]) for stack in box.stacks("-i", "chains.data", perf=upstream))
     assert theirs["leaf", "mid", "main"] == sum(stack[0] == "leaf" for stack in expected) > 10
     forget(box, "chain")
-    assert stacks(box, "-i", "named.data") == expected
+    assert box.stacks("-i", "named.data") == expected
 
 
 @pytest.mark.parametrize("options", [[], ["-b"], ["--symbols"], ["-j"], ["--unwind", "-z"]])
 def test_embedded_names_survive(box, options):
     box.record("-g", box.build("chain.c"), 40)
-    expected = stacks(box)
+    expected = box.stacks()
     forget(box, "chain")
     box.perf("inject", *options, "-i", "perf.data", "-o", "out.data")
     box.shell(f"$PERF inject {' '.join(options)} -i perf.data > out.stream")
-    assert stacks(box, "-i", "out.data") == stacks(box, "-i", "out.stream") == expected
+    assert box.stacks("-i", "out.data") == box.stacks("-i", "out.stream") == expected
     assert ["leaf", "mid", "main"] in [stack[:3] for stack in expected]
 
 

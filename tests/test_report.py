@@ -27,12 +27,6 @@ TABLE = """\
 """
 
 
-@pytest.fixture
-def recorded(box):
-    data.workload(box).save(box)
-    return box
-
-
 def report(box, *arguments, **options):
     return box.perf("report", "--stdio", *NAMES, *arguments, **options)
 

@@ -7,12 +7,6 @@ from perfdata import NAMES, SECOND, USUAL
 
 
 @pytest.fixture
-def recorded(box):
-    data.workload(box).save(box)
-    return box
-
-
-@pytest.fixture
 def chains(box):
     data.workload(box, USUAL | data.CHAIN | data.ADDR).save(box)
     return box

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import PROGRAMS, need, need_root, share
+from sources import build_id
 from test_record import another_round, finish, start_recorder, start_rounds
 
 LINKERS = ["bfd", "gold", "lld", "mold"]
@@ -42,10 +43,6 @@ def warnings(box, *arguments):
 
 def address_of(box, path, name):
     return int(re.search(rf"(\w+) \w {name}$", box.run("nm", path).stdout, re.M)[1], 16)
-
-
-def build_id(box, path):
-    return re.search(r"Build ID: (\w+)", box.run("readelf", "-n", path).stdout)[1]
 
 
 def place(source, destination):
