@@ -4,8 +4,6 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <stdio.h>
-#include <time.h>
 
 int open_regular(const char *path)
 {

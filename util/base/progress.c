@@ -1,7 +1,6 @@
 #include "base/progress.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 
 #include <stdio.h>
 #include <time.h>

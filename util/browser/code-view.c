@@ -2,7 +2,6 @@
 #include "browser/views.h"
 
 #include "base/sort.h"
-#include "base/text.h"
 #include "browser/scroller.h"
 #include "ui/short-name.h"
 

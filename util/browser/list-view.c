@@ -1,7 +1,6 @@
 #include "browser/list.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include "browser/scroller.h"
 
 static const char keys[] = "Up Down PgUp PgDn Home End   move\n"

@@ -1,6 +1,5 @@
 #include "data/trace-checks.h"
 
-#include "base/file.h"
 #include "base/text.h"
 #include "data/format.h"
 

@@ -1,6 +1,5 @@
 #include "event/live.h"
 
-#include "base/file.h"
 #include "base/workers.h"
 #include "data/sample.h"
 #include "event/refusal.h"

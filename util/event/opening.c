@@ -8,7 +8,6 @@
 
 #include <fcntl.h>
 #include <mntent.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 
 int cgroup_open(const char *name)

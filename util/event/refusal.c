@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "event/opening.h"
-#include "event/ring.h"
 #include "symbol/running-kernel.h"
 
 #include <signal.h>

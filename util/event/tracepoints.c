@@ -1,7 +1,6 @@
 #include "event/tracepoints.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "data/tracing-data.h"
 

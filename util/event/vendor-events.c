@@ -1,7 +1,6 @@
 #include "event/vendor-events.h"
 
 #include "base/library.h"
-#include "base/text.h"
 
 #include <ctype.h>
 #include <perfmon/pfmlib_perf_event.h>

@@ -1,7 +1,6 @@
 #include "profile/flame.h"
 
 #include "base/sort.h"
-#include "base/text.h"
 
 struct label label_of_site(struct arena *arena, const struct site *site)
 {

@@ -1,7 +1,6 @@
 #include "profile/histogram.h"
 
 #include "base/error.h"
-#include "base/text.h"
 
 enum { MAX_COLUMNS = 32 };
 /* The tree is walked by recursion. A record bounds a stack's frames, and this what inlined calls add to them. */

@@ -2,10 +2,8 @@
 
 #include "base/clock.h"
 #include "base/guarded.h"
-#include "base/text.h"
 #include "base/workers.h"
 #include "data/private.h"
-#include "session/session.h"
 #include "symbol/locate.h"
 #include "symbol/running-kernel.h"
 

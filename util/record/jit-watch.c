@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/guarded.h"
-#include "base/text.h"
 #include "base/workers.h"
 #include "event/proc.h"
 #include "symbol/jit-code.h"

@@ -1,7 +1,6 @@
 #include "record/kernel-cache.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "symbol/kallsyms.h"
 
 #define ITEM "kallsyms"

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "event/host-features.h"
 #include "session/snapshot.h"
 

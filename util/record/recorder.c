@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "event/bpf-programs.h"
 #include "event/control.h"
 #include "event/live.h"

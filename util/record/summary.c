@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "event/refusal.h"
 #include "symbol/jit-code.h"
 #include "symbol/running-kernel.h"
 

@@ -1,6 +1,5 @@
 #include "record/waits.h"
 
-#include "base/file.h"
 #include "event/proc.h"
 #include "record/sleeper.h"
 

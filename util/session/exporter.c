@@ -1,7 +1,6 @@
 #include "session/exporter.h"
 
 #include "base/error.h"
-#include "base/text.h"
 #include "base/workers.h"
 #include "symbol/details.h"
 

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "data/destination.h"
-#include "event/refusal.h"
 #include "stat/count-text.h"
 #include "symbol/running-kernel.h"
 

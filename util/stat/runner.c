@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "event/ring.h"
 #include "stat/counters.h"
 #include "stat/printer.h"

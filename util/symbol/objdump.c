@@ -1,7 +1,6 @@
 #include "symbol/disassembler.h"
 
 #include "base/guarded.h"
-#include "base/text.h"
 
 #include <ctype.h>
 #include <spawn.h>

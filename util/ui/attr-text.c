@@ -1,7 +1,5 @@
 #include "ui/attr-text.h"
 
-#include "base/text.h"
-
 #define SAMPLE_FIELDS                                                                                           \
 	"IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER STACK_USER WEIGHT " \
 	"DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT"

@@ -1,7 +1,6 @@
 #include "ui/script-text.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "ui/data-source-text.h"
 #include "ui/frame-text.h"
 #include "ui/record-text.h"
