@@ -22,7 +22,7 @@ static void wait_for_pager(void)
 static _Noreturn void die_of(int number)
 {
 	wait_for_pager();
-	die_of_signal(number);
+	die_of_signal(number); /* NOLINT(bugprone-signal-handler): it makes only calls that are safe here */
 }
 
 static const char *pager_command(void)
