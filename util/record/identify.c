@@ -108,7 +108,7 @@ static const struct known_file *get_hold(struct identifier *identifier, const st
 static struct elf_file *read_vdso(const struct mapping *mapping)
 {
 	AUTO_FREE char *path = string_format("/proc/%d/mem", mapping->tid);
-	AUTO_CLOSE int fd = open_stored(path);
+	AUTO_CLOSE int fd = open_regular(path);
 	void *bytes = memory_new(MIN(mapping->size, LARGEST_VDSO));
 
 	if (mapping->size <= LARGEST_VDSO && read_exactly(fd, bytes, mapping->size, mapping->start))
