@@ -12,6 +12,7 @@ int cmd_diff(char **argv)
 		OPTION_STRING('o', "output", &options.output, "file",
 			      "draw a differential flame graph, as .svg or .html"),
 		OPTION_STRING('s', "sort", &options.sort, "key[,key...]", "what makes a line (dso,symbol)"),
+		OPTION_FLAG(0, "children", &options.children, "count what a function calls, or waits in, as its own"),
 		OPTION_FLAG('b', "baseline-only", &options.text.baseline_only, "leave out lines that are new"),
 		OPTION_FLAG('p', "period", &options.text.show_period, "show exact sums of periods"),
 		OPTION_PERCENT(0, "percent-limit", &options.text.percent_limit,
@@ -42,8 +43,9 @@ int cmd_diff(char **argv)
 		      options.output);
 		return EXIT_USAGE;
 	}
-	if (options.output && (options.sort || options.text.percent_limit > 0 || options.text.separator)) {
-		error("-s, -t and --percent-limit shape the table, so they cannot go with -o");
+	if (options.output &&
+	    (options.sort || options.children || options.text.percent_limit > 0 || options.text.separator)) {
+		error("-s, -t, --children and --percent-limit shape the table, so they cannot go with -o");
 		return EXIT_USAGE;
 	}
 	options.text.quiet = options.replay.quiet;

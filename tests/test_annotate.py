@@ -102,7 +102,7 @@ def test_without_a_name_the_hottest_comes_first(box):
 
 
 @pytest.mark.parametrize("name, expected", [
-    ("wrok", r"no sampled file has a function wrok; similar names have:\n +\d+ samples  work "),
+    ("wrok", r"has a function wrok .*; similar names have:\n +\d+ samples  work "),
     ("_start", r"_start is in \S+, but has no samples"),
     ("inner", r"inner was inlined where it was sampled.*\n +\d+ samples  work "),
 ])

@@ -234,3 +234,14 @@ def test_an_input_is_never_overwritten(box, name):
     (box / "out.svg").symlink_to(name)
     assert "input" in diff(box, "-o", "out.svg", status=1).stderr
     assert (box / name).read_bytes() == original
+
+
+def test_an_event_recorded_at_every_hit_has_no_noise(box):
+    pair(box, {"parse": 100, "render": 7}, {"parse": 120, "render": 7}, events=(PAGE_FAULTS,), period=1)
+    assert [line[3] == "~ noise" for line in cells(diff(box, "-q", "-t", "\t").stdout)] == [False, True]
+
+
+def test_children_count_for_their_callers(box):
+    pair(box)
+    assert {line[1:4] for line in changes(box, "--children")} == {
+        ("main", 1000, 500), ("parse", 600, 100), ("render", 400, 400)}

@@ -219,6 +219,18 @@ def test_a_map_that_is_written_at_exit(box):
     assert ran(box) == ["late"]
 
 
+@each_format
+def test_a_name_that_comes_long_after_its_samples(box, log):
+    steps = log(0x40, "witness"), "buffer", log(0, "late"), "run:0", "run:40", "wait"
+    recorder = start_recorder(box, *mock(box, *steps), stdin=PIPE, stdout=PIPE)
+    recorder.stdout.readline()
+    wait_until(lambda: "witness" in box.perf("script", "-F", "ip,sym", status=None).stdout)
+    recorder.stdin.close()
+    finish(recorder)
+    delete_logs(box)
+    assert ran(box) == ["late", "witness"]
+
+
 def test_a_map_that_is_written_after_the_recording(box):
     box.record(*mock(box, "run:0"))
     map_path(box).write_text(f"{CODE:x} 40 afterwards\n")

@@ -188,6 +188,14 @@ def test_names_records_are_limited_together(box, twice):
     assert "damaged" in capped(box, "report", "--stdio", status=1).stderr
 
 
+def test_a_name_that_would_demangle_for_ever_stays_mangled(box):
+    # Each type is a pair of the one before, all inside a pack expansion.
+    pairs = "".join(f"S0_IS{before}_S{before}_E" for before in "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    name = f"_ZN1aIDp1bIS0_IiE{pairs}EE1fEv"
+    embedding(box, private(NAMES_RECORD, zstd(names(name.encode()))))
+    assert name in capped(box, "script", "-F", "ip,sym").stdout
+
+
 def test_details_that_expand_a_thousandfold_cost_only_the_details(box):
     embedding(box, private(NAMES_RECORD, zstd(names(b"parse"))), *details(bomb(b"\1", 2 * GIB)))
     result = capped(box, "report", "--stdio", "-s", "sym,srcline", status=None)

@@ -71,6 +71,24 @@ def test_self_time_goes_to_the_innermost_function(box):
         assert "(inlined)" not in box.perf(command, "--no-inline").stdout
 
 
+def test_inlined_functions_without_mangled_names_keep_their_scopes(box):
+    need("g++")
+    (box / "private.cc").write_text("""volatile long sum;
+#define LOOP for (long i = 0; i < 50000000; i++) sum = sum + i
+namespace { struct A { [[gnu::always_inline]] static void step() { LOOP; } };
+            struct B { [[gnu::always_inline]] static void step() { LOOP; } }; }
+template <class F> [[gnu::noipa]] void run(F f) { f(); }
+int main() {
+    run([] { LOOP; });
+    run([] { LOOP; });
+    A::step(); B::step();
+}""")
+    box.record("-e", "cpu-clock:u", box.build("private.cc", "-O2", compiler="g++"))
+    assert {f"{name} (inlined)" for name in (
+        "(anonymous namespace)::A::step", "(anonymous namespace)::B::step", "main::{lambda at 7}::operator()",
+        "main::{lambda at 8}::operator()")} <= {re.sub(r":\d+}", "}", name) for name in box.counts("sym", "--inline")}
+
+
 def test_a_flat_report_shows_inlined_functions_on_request(box):
     box.record("-e", "cpu-clock:u", box.build("inlined.c"))
     assert "(inlined)" not in box.perf("report").stdout

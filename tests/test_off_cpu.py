@@ -272,3 +272,10 @@ def test_firefox_gets_samples_in_proportion_to_time(box, totals):
 def test_an_exported_recording_keeps_the_waits(box, totals):
     box.perf("export", "-o", "out.data")
     assert events_in(box.perf("report", "--stdio", "-g", "none", "-i", "out.data").stdout) == list(totals.items())
+
+
+def test_a_longer_wait_is_no_noise(box):
+    for seconds in 0.05, 0.6:
+        box.record("--off-cpu", "sleep", seconds)
+    assert "x slower" in next(line for line in box.perf("diff").stdout.splitlines() if "[blocked]" in line)
+    assert "[blocked]" in box.counts("srcline")

@@ -377,7 +377,7 @@ def test_an_ordinary_user_gets_user_space_and_is_told_what_is_missing(box):
     need_paranoid_above(1)
     program = box.build("rounds.c")
     summary = box.run(*box.as_nobody(), "record", program).stderr
-    assert re.search(r"[\d.]+ s of kernel time was not sampled.*sysctl kernel.perf_event_paranoid=1", summary)
+    assert re.search(r"kernel time was not sampled.*sysctl kernel.perf_event_paranoid=1", summary)
     assert share(box.counts("sym"), "hot") > 0.8
     assert (box / "perf.data").stat().st_uid == NOBODY
 

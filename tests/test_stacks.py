@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from harness import PERF, ROOT, need
+from harness import PERF, ROOT, need, need_root
 
 TRUNCATED = "[truncated]"
 WORKLOADS = ROOT / "bench" / "programs"
@@ -152,6 +152,21 @@ def test_generated_code_is_crossed_by_its_frame_pointer(box):
     assert_all_end_in(stacks_in(box, "called_back"), "main", "caller", "run_generated", "[unknown]", "called_back")
 
 
+@x86_64_only
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_pythons_stubs_are_crossed(box, flag):
+    box.record("-g", box.build("no-rules.c", flag), "python")
+    assert_all_end_in(stacks_in(box, "called_back"), "main", "caller", "run_python_stub", "[unknown]",
+                      "_PyEval_EvalFrameDefault", "called_back")
+
+
+@pytest.mark.parametrize("frequency", [1, 99, 250])
+def test_a_low_rate_copies_as_much_stack(box, frequency):
+    need_root()
+    assert "ring memory" not in box.record("-g", "--no-unwind", "-F", frequency, "true").stderr
+    assert "sample_stack_user: 65528" in box.perf("evlist", "-v").stdout
+
+
 def test_kernel_and_user_parts_are_joined(box):
     if os.geteuid():
         pytest.skip("sampling the kernel needs root")
@@ -173,7 +188,7 @@ def test_stack_bytes_do_not_reach_the_file(box):
 def test_a_program_that_is_overwritten_after_its_run_still_unwinds(box):
     box.build("chain.c", output="app")
     box.build("stacks.c")
-    box.record("-g", "sh", "-c", "./app 100 && cp stacks app && ./app realigned")
+    box.record("-g", "sh", "-c", "./app 400 && cp stacks app && ./app realigned")
     tails = {stack[-3:] for stack in stacks_in(box, "leaf")}
     assert tails == {("main", "mid", "leaf"), ("main", "realigned", "leaf")}
 
@@ -234,7 +249,7 @@ def test_rate_and_then_copy_shrink_to_fit_the_rings(box, kibibytes_per_cpu, size
     if limit > resource.getrlimit(resource.RLIMIT_MEMLOCK)[1]:
         pytest.skip("the limit on locked memory is too low")
     result = box.run("prlimit", f"--memlock={limit}", *perf, "record", "-e", "cpu-clock", "-g", "./chain")
-    assert f"copied up to {size} bytes, at {rate} Hz" in result.stderr
+    assert f"at {rate} Hz, with {size} bytes of stack" in result.stderr
     assert_all_end_in(stacks_in(box, "leaf"), "main", "mid", "leaf")
 
 

@@ -2,7 +2,7 @@
  * Makes exactly argv[1] one-byte writes to /dev/null and prints a line: once, and again for each byte of input.
  * Each is a pwrite() whose offset counts from 0. A pause of argv[2] microseconds follows it.
  */
-#define _FILE_OFFSET_BITS 64
+#define _FILE_OFFSET_BITS 64 /* NOLINT(bugprone-reserved-identifier) */
 
 #include "spin.h"
 

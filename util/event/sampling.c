@@ -187,14 +187,16 @@ size_t sampling_wanted_ring(const struct sampling *sampling, size_t events, size
 {
 	u64 frequency = sampling->frequency && !sampling->period ? MIN(sampling->frequency, highest_frequency()) :
 								   DEFAULT_FREQUENCY;
-	u64 per_second = frequency * events * (sampling->stack_size ? sampling->stack_size : LARGEST_STACK_COPY);
+	u64 copy = sampling->stack_size ? sampling->stack_size : LARGEST_STACK_COPY,
+	    per_second = frequency * events * copy;
 	size_t size = sampling->has_tracepoints ? TRACE_RING_SIZE : PLAIN_RING_SIZE;
 
 	if (sampling->ring_size)
 		return sampling->ring_size;
 	/* Twice the least is wanted, on a machine with few enough CPUs. */
 	while (sampling->copies_stacks && size < 64 * MIB &&
-	       size * RINGS_PER_SECOND < per_second * (size * cpus < 256 * MIB ? 2 : 1))
+	       (size < FEWEST_COPIES_IN_RING * copy ||
+		size * RINGS_PER_SECOND < per_second * (size * cpus < 256 * MIB ? 2 : 1)))
 		size *= 2;
 	return size;
 }

@@ -38,11 +38,11 @@ static int compare(const struct diff_options *options, const struct profile prof
 
 	int status = replay_finish(profiles[BEFORE].replay) | replay_finish(profiles[AFTER].replay);
 
-	if (options->format &&
+	if ((options->format || options->children) &&
 	    (profiles[BEFORE].tally.options.details ^ profiles[AFTER].tally.options.details) & BY_STACK)
 		return error("only one of %s and %s has call chains, so no stacks would match; record both with -g, or "
-			     "leave out -o",
-			     options->inputs[BEFORE], options->inputs[AFTER]);
+			     "leave out %s",
+			     options->inputs[BEFORE], options->inputs[AFTER], options->format ? "-o" : "--children");
 	if (options->format)
 		return draw(options, &comparison) | status;
 	diff_text_print(&output, &comparison, &options->text);
@@ -53,7 +53,8 @@ static int read_side(const struct diff_options *options, int side, struct profil
 {
 	struct profile_options settings = {.sort = options->sort ? options->sort : "dso,symbol",
 					   .graph.style = GRAPH_NONE,
-					   .children = CHOICE_NO,
+					   .children = options->children ? CHOICE_YES : CHOICE_NO,
+					   .inlined = options->format ? CHOICE_DEFAULT : CHOICE_NO,
 					   .grouping = CHOICE_NO,
 					   .branches = CHOICE_NO};
 	struct replay_options input = options->replay;

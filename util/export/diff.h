@@ -8,6 +8,7 @@ struct diff_options {
 	const char *inputs[SIDES];
 	struct replay_options replay;
 	const char *sort;
+	bool children;
 	struct diff_text_options text;
 	const struct format *format; /* NULL for a table */
 	const char *output;

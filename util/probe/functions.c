@@ -125,7 +125,7 @@ static struct verdict verdict_on(struct search *search, struct unit *unit, const
 		matches = match_linkage_name(search, name, &site);
 	} else if (matches) {
 		/* gcc gives no mangled name for what is private to a file. */
-		site.name = entry_qualified_name(search->subject, entry);
+		site.name = entry_qualified_name(search->lines, entry);
 		matches = is_wanted(search, site.name);
 	}
 	return *table_get(&search->verdicts, origin) =

@@ -87,29 +87,6 @@ struct scope *scope_at(struct subject *subject, u64 address, const struct source
 	return descent.best;
 }
 
-const char *entry_qualified_name(struct subject *subject, const Dwarf_Die *entry)
-{
-	const struct lines *lines = subject->dso->lines;
-	Dwarf_Die origin = entry_origin(lines, *entry);
-	AUTO_FREE Dwarf_Die *around = NULL;
-	const char *name = entry_string(lines, entry, DW_AT_name) ?: "";
-
-	for (int count = dwarf_getscopes_die(&origin, &around), i = 1; i < count - 1; i++)
-		if (dwarf_tag(&around[i]) != DW_TAG_lexical_block)
-			name = arena_format(&subject->arena, "%s::%s",
-					    dwarf_diename(&around[i]) ?: "(anonymous namespace)", name);
-	return name;
-}
-
-bool unit_is_c(struct unit *unit)
-{
-	enum { LANGUAGE_C17 = 0x2c };
-	int language = dwarf_srclang(&unit->root);
-
-	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11 ||
-	       language == LANGUAGE_C17;
-}
-
 const char *unit_producer(struct subject *subject, struct unit *unit)
 {
 	Dwarf_Die root;

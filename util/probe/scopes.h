@@ -20,9 +20,6 @@ struct declaration scope_declaration(struct subject *subject, struct scope *scop
 /* Where an inlined copy is entered, or 0. */
 u64 entry_start(Dwarf_Die *entry);
 
-/* With its namespaces and classes. */
-const char *entry_qualified_name(struct subject *subject, const Dwarf_Die *entry);
-bool unit_is_c(struct unit *unit);
 /* The compiler, which gcc follows with its flags; or "". */
 const char *unit_producer(struct subject *subject, struct unit *unit);
 bool same_file(const struct source_file *a, const struct source_file *b);

@@ -58,7 +58,7 @@ static void add_globals_below(const struct global_search *search, struct unit *u
 			add_globals_below(search, unit, &entry, walk);
 		if (!name || (search->last_word && !string_equal(name, search->last_word)))
 			continue;
-		name = unit_is_c(unit) ? name : entry_qualified_name(search->subject, &entry);
+		name = unit_is_c(unit) ? name : entry_qualified_name(search->subject->dso->lines, &entry);
 		vec_push(search->variables, {after_prefix(name, "(anonymous namespace)::") ?: name, entry});
 	}
 }

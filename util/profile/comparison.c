@@ -197,6 +197,18 @@ static void spell_out_lookalikes(const struct comparison *comparison, struct com
 	}
 }
 
+/* The samples of children are not counted, so they are taken to have the usual period. */
+static struct weight weight_of(const struct histogram *histogram, const struct entry *entry)
+{
+	const struct weight *total = &histogram->view->total;
+	double share = (double)entry->children[0] / (double)MAX(total->period, 1);
+
+	return profile_has_children(histogram->profile) ?
+		       (struct weight){.period = entry->children[0],
+				       .samples = (u64)ceil(share * (double)total->samples)} :
+		       entry->self[0];
+}
+
 static void compare_event(struct comparison *comparison, const struct view *before, const struct view *after)
 {
 	struct compared_event event = {{before, after}};
@@ -215,7 +227,7 @@ static void compare_event(struct comparison *comparison, const struct view *befo
 
 			if (id >= event.lines.count)
 				vec_push(&event.lines, line);
-			weight_add(&event.lines.at[id].weights[side], (*entry)->self[0]);
+			weight_add(&event.lines.at[id].weights[side], weight_of(&histogram, *entry));
 			weight_add(&event.totals[side], (*entry)->self[0]);
 		}
 	}
@@ -289,7 +301,8 @@ void comparison_release(struct comparison *comparison)
 
 /*
  * Counts of samples are taken as Poisson. If nothing changed, both sides estimate the same weight, and a side's
- * variance is that weight times the period of one of its samples.
+ * variance is that weight times the events that one of its samples stands for besides its own. Waits are measured,
+ * but share lines with samples, so they count as sampled at the same rate.
  */
 bool change_is_noise(const struct weight weights[SIDES], const struct view *const views[SIDES])
 {
@@ -297,8 +310,10 @@ bool change_is_noise(const struct weight weights[SIDES], const struct view *cons
 
 	for (int side = 0; side < SIDES; side++) {
 		struct weight basis = weights[side].samples ? weights[side] : views[side]->total;
+		double period = (double)basis.period / (double)basis.samples;
 
-		variance += mean * (double)basis.period / (double)basis.samples;
+		variance +=
+			mean * MAX((views[side]->has_waits ? MIN(period, views[side]->clock_period) : period) - 1, 0);
 	}
 	return fabs((double)weights[AFTER].period - (double)weights[BEFORE].period) <= 3 * sqrt(variance);
 }

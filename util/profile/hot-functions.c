@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#define AS_A_CALLER " ('perf report -s srcline' shows the lines of callers)"
+
 enum { MOST_CANDIDATES = 10 };
 
 void hot_function_add(struct hot_function *function, const struct tally *tally, const struct row *row, u64 address)
@@ -135,10 +137,11 @@ static int explain_absence(struct hot_functions *functions, const char *name)
 	for (size_t i = 0, none = !candidates.count; none && i < functions->table.count; i++)
 		vec_push(&candidates, &functions->table.at[i]);
 	if (defining)
-		return error("%s is in %s, but has no samples%s; %s:%s", name, defining->short_name,
+		return error("%s is in %s, but has no samples of its own%s" AS_A_CALLER "; %s:%s", name,
+			     defining->short_name,
 			     filter->dsos.count || filter->comms.count ? " that pass the filters" : "", others,
 			     list_candidates(functions, &candidates, false));
-	return error("no sampled file has a function %s; %s:%s", name, others,
+	return error("no file with samples of its own has a function %s" AS_A_CALLER "; %s:%s", name, others,
 		     list_candidates(functions, &candidates, false));
 }
 

@@ -138,6 +138,7 @@ void views_add_wall_time(view_vec *views, struct arena *arena, const struct reco
 			    arena_alloc(arena, recording->events.count * sizeof(int)),
 			    .total = tally->totals.at[running->index]};
 
+	wall.clock_period = (double)wall.total.period / (double)MAX(wall.total.samples, 1);
 	vec_each (event, &recording->events)
 		wall.member_of[(*event)->index] = *event == running || *event == waiting ? 0 : NOT_IN_VIEW;
 	weight_add(&wall.total, tally->totals.at[waiting->index]);

@@ -13,6 +13,7 @@ struct view {
 	int *member_of;	       /* by event index. The kinds of core of a hybrid CPU make up one member. */
 	struct weight *totals; /* by member */
 	struct weight total;
+	double clock_period; /* with waits: the mean of the samples of running time that it also has, or 0 */
 };
 
 typedef VEC(struct view) view_vec;

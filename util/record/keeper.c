@@ -158,7 +158,8 @@ static void run_job(struct keeper *keeper, struct held *held, bool wanted)
 
 	/* A file that was overwritten meanwhile is explained when its names are missed. */
 	if (status && wanted && errno != ESTALE && !keeper->complained) {
-		warning("cannot keep a copy of %s in %s: %s; its names are lost if it changes (-N turns the cache off)",
+		warning("cannot keep a copy of %s in %s: %s; it cannot be annotated once it changes (-N turns the "
+			"cache off)",
 			held->file.path, keeper->root, open_failure(errno));
 		keeper->complained = true;
 	}

@@ -49,12 +49,13 @@ static void print_stacks(const struct summary *summary)
 	}
 	/* Rounded down, so that 100% means all. */
 	if (total)
-		notice(LINE("%" PRIu64 ".%" PRIu64 "%% of the stacks are whole%s"), stacks[STACK_WHOLE] * 100 / total,
-		       stacks[STACK_WHOLE] * 1000 / total % 10, buffer_string(&cut));
+		notice(LINE("%" PRIu64 ".%" PRIu64 "%% of the stacks%s are whole%s"), stacks[STACK_WHOLE] * 100 / total,
+		       stacks[STACK_WHOLE] * 1000 / total % 10, summary->sampling->off_cpu ? " on the CPU" : "",
+		       buffer_string(&cut));
 	if (summary->lowered_to_fit)
-		notice(LINE("ring memory is short, so stacks were copied up to %" PRIu64 " bytes, at %" PRIu64
-			    " Hz; %s"),
-		       summary->sampling->stack_size, summary->sampling->frequency,
+		notice(LINE("ring memory is short, so this sampled at %" PRIu64 " Hz, with %" PRIu64
+			    " bytes of stack; %s"),
+		       summary->sampling->frequency, summary->sampling->stack_size,
 		       summary->sampling->ring_size ? "use a larger -m" :
 						      "for more, run 'sudo sysctl kernel.perf_event_mlock_kb=8708'");
 }
@@ -85,6 +86,15 @@ static void print_waits(const struct summary *summary)
 		       in_seconds(waits->truncated));
 }
 
+static void print_kernel_denial(const struct summary *summary)
+{
+	AUTO_FREE char *amount = string_format("%.3f s of ", in_seconds(summary->cpu_time.kernel));
+
+	notice(LINE("%skernel time was not sampled, nor any event there, as kernel.perf_event_paranoid is %" PRId64
+		    "; to allow it, run 'sudo sysctl kernel.perf_event_paranoid=1'"),
+	       summary->cpu_time.kernel >= NS_PER_MS ? amount : "", kernel_paranoia());
+}
+
 static bool mostly_waited(const struct summary *summary)
 {
 	return summary->follows_tasks && !summary->sampling->has_tracepoints && summary->wall_time > 200 * NS_PER_MS &&
@@ -98,11 +108,12 @@ void summary_print(const struct summary *summary)
 	if (summary->sampling->off_cpu)
 		print_waits(summary);
 	else if (mostly_waited(summary))
-		notice(LINE("most of that time went in waiting, which has no samples; to see where, record with "
-			    "--off-cpu"));
+		notice(LINE("most of that time has no samples, as it was spent blocked or waiting for a CPU; to see "
+			    "where, record with --off-cpu"));
 	if (summary->lost)
-		notice(LINE("%.1f%% of the samples did not fit in the ring buffers; use a larger -m or a lower rate"),
-		       percent_of(summary->lost, summary->lost + summary->samples));
+		notice(LINE("%.1f%% of the samples did not fit in the ring buffers; use a larger -m or a lower rate%s"),
+		       percent_of(summary->lost, summary->lost + summary->samples),
+		       summary->sampling->copies_stacks ? ", or copy less stack with --call-graph dwarf,4096" : "");
 	if (summary->lost_tracking)
 		notice(LINE("%" PRIu64 " records of mappings and tasks were lost, so some samples may be misnamed"),
 		       summary->lost_tracking);
@@ -123,8 +134,5 @@ void summary_print(const struct summary *summary)
 		       cure);
 	}
 	if (summary->kernel_denied)
-		notice(LINE("%.3f s of kernel time was not sampled, as kernel.perf_event_paranoid is %" PRId64
-			    "; to allow it, run "
-			    "'sudo sysctl kernel.perf_event_paranoid=1'"),
-		       in_seconds(summary->cpu_time.kernel), kernel_paranoia());
+		print_kernel_denial(summary);
 }

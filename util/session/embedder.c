@@ -13,6 +13,7 @@ void embedder_release(struct embedder *embedder)
 {
 	vec_each (object, &embedder->objects) {
 		vec_release(&object->names);
+		vec_release(&object->late_names);
 		vec_release(&object->placements);
 		vec_release(&object->all_placements);
 	}
@@ -58,12 +59,15 @@ static struct embedded_object *object_for_new(struct embedder *embedder, const s
 	return object;
 }
 
-static void add_name(struct embedder *embedder, const struct symbol *symbol, u64 offset)
+/* False if it is not new. */
+static bool add_name(struct embedder *embedder, const struct symbol *symbol, u64 offset)
 {
 	struct embedded_object *object = object_for_new(embedder, symbol->dso, symbol->start, offset);
 
-	if (object && strlen(symbol->linkage_name) <= LONGEST_NAME)
-		vec_push(&object->names, {symbol->start, symbol->size, offset, symbol->linkage_name});
+	if (!object || strlen(symbol->linkage_name) > LONGEST_NAME)
+		return false;
+	vec_push(&object->names, {symbol->start, symbol->size, offset, symbol->linkage_name});
+	return true;
 }
 
 static void take_generated(struct embedder *embedder, u32 id)
@@ -103,7 +107,7 @@ void embedder_take_frames(struct embedder *embedder)
 	}
 }
 
-static void retry_unplaced(struct embedder *embedder)
+static void retry_unplaced(struct embedder *embedder, bool last)
 {
 	size_t kept = 0;
 
@@ -111,10 +115,15 @@ static void retry_unplaced(struct embedder *embedder)
 		struct frame *frame = &embedder->frames->table.at[*id];
 
 		frame->named = false;
-		if (frames_named(embedder->frames, *id)->symbol)
-			add_name(embedder, frame->symbol, frame->key.offset - (frame->address - frame->symbol->start));
-		else
+		if (!frames_named(embedder->frames, *id)->symbol) {
 			embedder->unplaced.at[kept++] = *id;
+		} else if (add_name(embedder, frame->symbol,
+				    frame->key.offset - (frame->address - frame->symbol->start)) &&
+			   !last) {
+			struct embedded_object *object = &embedder->objects.at[frame->dso->id];
+
+			vec_push(&object->late_names, *vec_last(&object->names));
+		}
 	}
 	embedder->unplaced.count = kept;
 	embedder->logs_grew = false;
@@ -139,7 +148,7 @@ static void correct(struct embedded_object *object, const struct belated_placeme
 }
 
 /* The samples that they are for have gone, so they go among the closing records, which a reader takes first. */
-static void add_corrections(struct embedder *embedder, struct dso *dso, struct embedded_object *object)
+static void add_what_came_late(struct embedder *embedder, struct dso *dso, struct embedded_object *object)
 {
 	vec_each (belated, &dso->jit->belated) {
 		const struct symbol *symbol = dso_function_at(dso, belated->placement.address);
@@ -148,6 +157,7 @@ static void add_corrections(struct embedder *embedder, struct dso *dso, struct e
 		if (symbol && strlen(symbol->linkage_name) <= LONGEST_NAME)
 			vec_push(&object->names, {symbol->start, symbol->size, symbol->start, symbol->linkage_name});
 	}
+	vec_append(&object->names, object->late_names.at, object->late_names.count);
 	vec_sort_by_key(&object->placements);
 	vec_push(&embedder->waiting, dso->id);
 	dso->jit->belated.count = 0;
@@ -193,12 +203,12 @@ void embedder_flush(struct embedder *embedder, bool last)
 	AUTO_BUFFER batch = {0};
 
 	if (embedder->logs_grew || last)
-		retry_unplaced(embedder);
+		retry_unplaced(embedder, last);
 	for (size_t id = 0; last && id < embedder->objects.count; id++) {
 		struct dso *dso = embedder->frames->session->dsos.all.at[id];
 
-		if (embedder->objects.at[id].number && dso->jit && dso->jit->belated.count)
-			add_corrections(embedder, dso, &embedder->objects.at[id]);
+		if (embedder->objects.at[id].number && dso->jit)
+			add_what_came_late(embedder, dso, &embedder->objects.at[id]);
 	}
 	vec_each (id, &embedder->waiting)
 		add_object(embedder, &embedder->objects.at[*id], &batch, records);

@@ -9,6 +9,7 @@ struct embedded_object {
 	u32 number;		 /* in the recording; 0 until it has been declared */
 	embedded_name_vec names; /* that wait for the next flush */
 	placement_vec placements;
+	embedded_name_vec late_names; /* that were written after their samples, and so are repeated at the end */
 	placement_vec all_placements; /* by time */
 };
 

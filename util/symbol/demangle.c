@@ -4,15 +4,24 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
 
 /* Substitutions let a short name expand to terabytes, so the demangler is stopped here. Any name is cut here. */
 #define MAX_DEMANGLED_SIZE (64 * KIB)
+
+/* A name that takes this long is crafted: a real one takes microseconds. */
+#define MOST_CPU_TIME (200 * NS_PER_MS)
 
 struct sink {
 	struct buffer *out;
 	size_t limit;
 	jmp_buf too_long;
 };
+
+static _Thread_local struct sink *timed_sink;
+static atomic_bool has_timed_out;
 
 static void collect(const char *text, size_t size, void *context)
 {
@@ -23,21 +32,60 @@ static void collect(const char *text, size_t size, void *context)
 	buffer_add(sink->out, text, size);
 }
 
-static bool try_demangle(struct buffer *out, const char *name, int flags)
+static void time_out(UNUSED int signal)
 {
-	const size_t start = out->size;
+	if (!timed_sink)
+		return;
+	has_timed_out = true;
+	/* The demangler holds nothing but its stack, and the sink has its room already. */
+	longjmp(timed_sink->too_long, 1); /* NOLINT(bugprone-signal-handler) */
+}
+
+static bool run_demanglers(struct buffer *out, const char *name, int flags, bool timed)
+{
+	const volatile size_t start = out->size;
 	struct sink sink = {.out = out, .limit = start + MAX_DEMANGLED_SIZE};
+	volatile bool done = false;
 
 	if (setjmp(sink.too_long) == 0) {
 		/* Rust's older scheme is also valid C++, so Rust goes first. */
-		if (rust_demangle_callback(name, flags, collect, &sink))
-			return true;
-		out->size = start;
-		if (cplus_demangle_v3_callback(name, flags, collect, &sink))
-			return true;
+		done = rust_demangle_callback(name, flags, collect, &sink);
+		out->size = done ? out->size : start;
+		timed_sink = timed ? &sink : NULL;
+		done = done || cplus_demangle_v3_callback(name, flags, collect, &sink);
 	}
-	out->size = start;
-	return false;
+	timed_sink = NULL;
+	out->size = done ? out->size : start;
+	return done;
+}
+
+/* libiberty searches a pack expansion for its pack without printing, and so without limit, through any substitutions.
+ */
+static bool try_demangle(struct buffer *out, const char *name, int flags)
+{
+	enum { HARMLESS_LENGTH = 100 };
+
+	if (strlen(name) <= HARMLESS_LENGTH || (!strstr(name, "Dp") && !strstr(name, "sp")))
+		return run_demanglers(out, name, flags, false);
+
+	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM, ._sigev_un._tid = gettid()};
+	sigset_t ours, before;
+	timer_t timer;
+
+	if (has_timed_out || timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+		return false;
+	buffer_room(out, MAX_DEMANGLED_SIZE + 1);
+	signal(SIGVTALRM, time_out);
+	sigemptyset(&ours);
+	sigaddset(&ours, SIGVTALRM);
+	pthread_sigmask(SIG_UNBLOCK, &ours, &before);
+	timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = MOST_CPU_TIME}, NULL);
+
+	bool done = run_demanglers(out, name, flags, true);
+
+	timer_delete(timer);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return done;
 }
 
 /*

@@ -39,5 +39,7 @@ const char *entry_string(const struct lines *lines, const Dwarf_Die *entry, unsi
 u64 entry_number(const struct lines *lines, const Dwarf_Die *entry, unsigned name, u64 otherwise);
 /* That of C++ or Rust, or NULL. */
 const char *entry_mangled_name(const struct lines *lines, const Dwarf_Die *entry);
+/* With its namespaces and classes. It lasts as long as `lines`. */
+const char *entry_qualified_name(struct lines *lines, const Dwarf_Die *entry);
 
 Dwarf_Word attribute_number(Dwarf_Attribute *attribute, Dwarf_Word otherwise);

@@ -86,11 +86,14 @@ struct function *lines_function_at(struct lines *lines, struct unit *unit, u64 a
 }
 
 /* NULL if the function has no name. */
-static struct symbol *inlined_symbol(struct lines *lines, const Dwarf_Die *entry)
+static struct symbol *inlined_symbol(struct lines *lines, struct unit *unit, const Dwarf_Die *entry)
 {
-	const char *name = entry_mangled_name(lines, entry) ?: entry_string(lines, entry, DW_AT_name);
+	const char *mangled = entry_mangled_name(lines, entry),
+		   *name = mangled ?: entry_string(lines, entry, DW_AT_name);
 
-	return name && *name ? dso_inlined_symbol(lines->dso, name) : NULL;
+	if (!name || !*name)
+		return NULL;
+	return dso_inlined_symbol(lines->dso, mangled || unit_is_c(unit) ? name : entry_qualified_name(lines, entry));
 }
 
 typedef VEC(struct call_entry) call_vec;
@@ -162,11 +165,11 @@ static struct call_entry *innermost_call(struct lines *lines, struct unit *unit,
 }
 
 /* A call whose function has no name is left out: its code counts as its caller's. */
-static const struct inlined_call *named_call(struct lines *lines, struct inlined_call *call)
+static const struct inlined_call *named_call(struct lines *lines, struct unit *unit, struct inlined_call *call)
 {
 	if (call && !call->function) {
-		call->outer = named_call(lines, (struct inlined_call *)call->outer);
-		call->function = inlined_symbol(lines, &((struct call_entry *)call)->function.entry);
+		call->outer = named_call(lines, unit, (struct inlined_call *)call->outer);
+		call->function = inlined_symbol(lines, unit, &((struct call_entry *)call)->function.entry);
 	}
 	return call && !call->function ? call->outer : call;
 }
@@ -183,7 +186,7 @@ const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address)
 	struct function *function = unit ? lines_function_at(lines, unit, address) : NULL;
 	struct call_entry *innermost = function ? innermost_call(lines, unit, function, address, true) : NULL;
 
-	return named_call(lines, innermost ? &innermost->call : NULL);
+	return named_call(lines, unit, innermost ? &innermost->call : NULL);
 }
 
 void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address)

@@ -203,7 +203,7 @@ const char *jit_code_advice(const struct jit_code *jit)
 		{"chrom", "run it with --js-flags=--perf-basic-prof --no-sandbox"},
 		{"java", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
 			 "-XX:+PreserveFramePointer, or run 'jcmd PID Compiler.perfmap'"},
-		{"python", "run python with -X perf"},
+		{"python", "run python 3.12 or later with -X perf"},
 		{"dotnet", "set DOTNET_PerfMapEnabled=1"},
 		{"ruby", "run ruby with --yjit-perf"},
 		{"beam", "run erl with +JPperf true"},

@@ -190,6 +190,8 @@ void add_place_without_line(struct buffer *text, const struct dso *dso, struct s
 {
 	if (symbol && symbol->size && !symbol->unnamed)
 		buffer_add_format(text, "%s+%" PRIu64, symbol_name(symbol), address - symbol->start);
+	else if (symbol && dso->kind == DSO_UNKNOWN) /* a mark, such as [blocked] */
+		buffer_add_string(text, symbol_name(symbol));
 	else
 		buffer_add_format(text, "%s[%" PRIx64 "]", dso->short_name, address);
 }

@@ -4,6 +4,7 @@
 #include "symbol/dsos.h"
 #include "symbol/jit-code.h"
 
+#include <dwarf.h>
 #include <sys/mman.h>
 
 #define RELEASE_INTERVAL (4 * MIB)
@@ -151,6 +152,15 @@ struct unit *lines_unit_at(struct lines *lines, u64 address)
 	return range ? lines_read_unit(lines, &lines->units.at[range->item]) : NULL;
 }
 
+bool unit_is_c(struct unit *unit)
+{
+	enum { LANGUAGE_C17 = 0x2c };
+	int language = dwarf_srclang(&unit->root);
+
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11 ||
+	       language == LANGUAGE_C17;
+}
+
 void lines_free(struct lines *lines)
 {
 	if (!lines)
@@ -161,6 +171,9 @@ void lines_free(struct lines *lines)
 	vec_release(&lines->unit_ranges);
 	vec_release(&lines->functions);
 	table_release(&lines->files);
+	vec_each (scope, &lines->scopes)
+		vec_release(&scope->children);
+	table_release(&lines->scopes);
 	arena_release(&lines->arena);
 	debug_info_release(&lines->info);
 	free(lines);

@@ -35,6 +35,11 @@ struct lines {
 		const char *key; /* libdw's string */
 		struct source_file *file;
 	}) files;
+	TABLE(struct {
+		const void *key;  /* an entry's address */
+		const char *name; /* qualified; NULL until it is asked for */
+		u64_vec children; /* their addresses; likewise */
+	}) scopes;
 	struct arena arena;
 };
 
@@ -48,6 +53,7 @@ struct cursor lines_section(const struct lines *lines, const char *name);
 void lines_list_units(struct lines *lines);
 /* NULL if it cannot be read. */
 struct unit *lines_read_unit(struct lines *lines, struct unit *unit);
+bool unit_is_c(struct unit *unit);
 /* The entry that has the unit's others below it: with split DWARF, that of a .dwo file. */
 bool lines_unit_entries(const struct lines *lines, struct unit *unit, Dwarf_Die *root);
 /* Valid until the next call. */

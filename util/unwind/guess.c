@@ -1,5 +1,6 @@
 #include "unwind/guess.h"
 
+#include "base/text.h"
 #include "symbol/plt.h"
 
 enum {
@@ -129,6 +130,33 @@ static bool step_by_frame_pointer(const struct guess_context *context)
 	return true;
 }
 
+/*
+ * With -X perf, CPython calls its interpreter through a stub that bears the Python function's name. The stub has one
+ * word below its return address, and on x86 most versions set no frame pointer.
+ */
+static bool step_from_python_stub(const struct guess_context *context)
+{
+	struct unwind_state *state = context->state;
+	const struct processor *processor = state->processor;
+	u64 sp = state->registers[processor->sp], address, word, return_address;
+	const struct map *own = code_map(context, state->registers[processor->pc]);
+	const struct map *map = own && dso_is_generated(own->dso) ? code_map(context, context->callee) : NULL;
+	const struct symbol *callee =
+		map && map->dso->kind == DSO_FILE &&
+				dso_address(map->dso, map_offset_of(map, context->callee), &address) ?
+			dso_function_at(map->dso, address) :
+			NULL;
+
+	if (!callee || !starts_with(callee->linkage_name, "_PyEval_EvalFrameDefault") ||
+	    !state_read(state, sp, &word) || !state_read(state, sp + processor->word_size, &return_address) ||
+	    !call_returning_to(context, return_address & processor->address_mask).found)
+		return false;
+	if (state->registers[processor->fp] == sp)
+		state_set(state, processor->fp, word);
+	land(state, return_address & processor->address_mask, sp + 2 * processor->word_size);
+	return true;
+}
+
 static bool step_from_signal(struct unwind_state *state)
 {
 	const struct processor *processor = state->processor;
@@ -200,6 +228,8 @@ enum guess guess_caller(const struct guess_context *context)
 		return GUESS_OUTERMOST;
 	if (context->interrupted && !has_generated_frame(context) && step_from_leaf(context))
 		return GUESS_LEAF;
+	if (!context->interrupted && step_from_python_stub(context))
+		return GUESS_STUB;
 	if (step_by_frame_pointer(context))
 		return GUESS_FRAME_POINTER;
 	return is_outermost(context) ? GUESS_OUTERMOST : GUESS_NONE;

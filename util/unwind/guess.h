@@ -11,6 +11,7 @@ enum guess {
 	GUESS_NONE,
 	GUESS_OUTERMOST, /* this is where the thread started */
 	GUESS_LEAF,	 /* the function has no frame yet, or none at all */
+	GUESS_STUB,	 /* one whose frame is known */
 	GUESS_FRAME_POINTER,
 	GUESS_SIGNAL,
 };
@@ -19,6 +20,7 @@ struct guess_context {
 	struct unwind_state *state;
 	const struct map_groups *maps;
 	bool interrupted; /* the frame made no call */
+	u64 callee;	  /* otherwise, the address in the frame below */
 	bool (*has_rule)(void *context, u64 address);
 	void *has_rule_context;
 };

@@ -141,10 +141,10 @@ static enum stack_outcome failure(const struct walk *walk, const struct sample *
 	return sample->stack_size < sample->stack_room || !sample->stack_size ? STACK_HOLE : STACK_TOO_DEEP;
 }
 
-static bool step_without_rules(struct walk *walk, bool *outermost)
+static bool step_without_rules(struct walk *walk, u64 callee, bool *outermost)
 {
 	enum guess guess = guess_caller(
-		&(struct guess_context){&walk->state, walk->space.maps, walk->interrupted, has_rule_at, walk});
+		&(struct guess_context){&walk->state, walk->space.maps, walk->interrupted, callee, has_rule_at, walk});
 
 	*outermost = guess == GUESS_OUTERMOST;
 	walk->interrupted = guess == GUESS_SIGNAL;
@@ -191,7 +191,7 @@ static enum stack_outcome walk_stack(struct walk *walk, const struct sample *sam
 		} else if (code->code < CODE_GENERATED) {
 			return STACK_UNKNOWN_CODE;
 		} else if (code->rule.kind == RULE_NONE) {
-			stepped = step_without_rules(walk, &outermost);
+			stepped = step_without_rules(walk, chain->at[chain->count - 2], &outermost);
 		} else {
 			stepped = !walk->sp_unsure && rules_step(walk->unwinder->by_dso.at[code->dso_id],
 								 code->link_address, state, &walk->interrupted);
