@@ -16,6 +16,12 @@ static int set_delay(const struct option *option, const char *argument, bool neg
 	return 0;
 }
 
+/* Samples that are taken by frequency cannot be weighed without their periods, so there is no opposite. */
+static int ask_for_periods(const struct option *option, const char *argument, bool negated)
+{
+	return (negated ? option_accept : option_set_flag)(option, argument, negated);
+}
+
 int cmd_record(char **argv)
 {
 	struct record_options options = {.output = "perf.data", .sampling.clock = CLOCK_MONOTONIC, .command = argv};
@@ -25,18 +31,25 @@ int cmd_record(char **argv)
 	const struct option table[] = {
 		SAMPLING_OPTIONS(&options),
 		PROBE_OPTION(&probes),
+		{0, "exclude-perf", ARGUMENT_NONE, NULL, "leave out perf's own hits of the tracepoints before this",
+		 event_list_exclude_perf, &options.events},
 		OPTION_CALLBACK('G', "cgroup", &options.events, "name[,name...]",
 				"sample the events before this in these cgroups only", event_list_add_cgroups),
 		OPTION_CHOICE('i', "no-inherit", &sampling->no_inherit, "leave out new threads and child processes"),
 		OPTION_FLAG(0, "all-user", &sampling->all_user, "sample user space only"),
 		OPTION_FLAG(0, "all-kernel", &sampling->all_kernel, "sample the kernel only"),
 		OPTION_FLAG(0, "no-unwind", &options.no_unwind, "write the raw stack copies instead of call chains"),
+		OPTION_FLAG(0, "user-callchains", &sampling->user_chains, "take only the user's part of call chains"),
+		OPTION_FLAG(0, "kernel-callchains", &sampling->kernel_chains, "take only the kernel's part"),
 		{'b', "branch-any", ARGUMENT_NONE, NULL, "record the last branches taken", sampling_set_branches,
 		 sampling},
 		OPTION_CALLBACK('j', "branch-filter", sampling, "kind[,kind...]",
 				"record the last branches of these kinds", sampling_set_branches),
 		OPTION_FLAG('d', "data", &sampling->data_addresses, "record data addresses"),
 		OPTION_FLAG(0, "sample-cpu", &sampling->sample_cpu, "record each sample's CPU"),
+		OPTION_FLAG('R', "raw-samples", &sampling->raw, "record every event's raw data, and the CPU"),
+		{'P', "period", ARGUMENT_NONE, NULL, "record each sample's period, even with -c", ask_for_periods,
+		 &sampling->periods},
 		OPTION_FLAG(0, "switch-events", &sampling->switches, "record context switches"),
 		OPTION_ACCEPTED('T', "timestamp", "record each sample's time (always on)"),
 		OPTION_CALLBACK('k', "clockid", sampling, "clock", "the clock for those times (monotonic)",

@@ -528,3 +528,21 @@ def test_a_core_type_outside_the_chosen_cpus_is_left_out(box, hybrid):
     need_root()
     box.record("-e", "cycles", "-C", CPUS[1], "true", env=hybrid)
     assert events(box) == ["cpu_atom/cycles/"]
+
+
+def test_periods_on_request_never_change_how_often_it_samples(box):
+    box.record("-e", "cpu-clock,page-faults", "-c", 1000000, "-P", "true")
+    clock, faults = box.perf("evlist", "-v").stdout.splitlines()[:2]
+    assert "PERIOD" in clock and "PERIOD" not in faults
+    box.record("--no-period", "true", status=129)
+
+
+@pytest.mark.parametrize("method", ["dwarf", "fp"])
+@pytest.mark.parametrize("part", ["user", "kernel"])
+def test_one_part_of_call_chains(box, method, part):
+    need_root()
+    box.record("--call-graph", method, f"--{part}-callchains", "-e", "context-switches", "-c", 1, "sleep", "0.01")
+    frames = [frame for sample in box.samples() for frame in sample.frames]
+    assert {frame.dso == "[kernel.kallsyms]" for frame in frames if frame.address >> 63 or "/" in frame.dso} == {
+        part == "kernel"}
+    assert "add -g" in box.record(f"--{part}-callchains", "true", status=1).stderr

@@ -412,3 +412,20 @@ def test_version_1_tracing_data(box, unfinished):
 def test_version_1_number_names(box):
     synthetic(box, first=[USER_NAME, CALL_NAME_32, CALL_NAME_64]).save(box)
     assert traces(box, *NAMES) == [PRINTED + " [syscall=getpid] [uid=alice]"]
+
+
+def test_raw_samples_of_any_event(box):
+    box.record("-e", WRITES, "-e", "cpu-clock", "-gR", build_writer(box), 50)
+    assert numbers(box) == list(range(50))
+    assert re.search(r"cpu-clock: .*sample_type: \S*CPU\S*RAW", box.perf("evlist", "-v").stdout)
+
+
+def test_exclude_perf_leaves_out_all_of_its_threads(box):
+    writer = build_writer(box)
+    need_tracepoints(box, "raw_syscalls:sys_enter")
+    box.record("-a", "-e", "raw_syscalls:sys_enter", "--exclude-perf", "sh", "-c", f"echo $PPID >pid; {writer} 50")
+    pids = box.perf("script", "-F", "pid").stdout.split()
+    assert pids and (box / "pid").read_text().strip() not in pids
+    box.record("-e", WRITES, "--filter", "pos < 7", "--exclude-perf", writer, 50)
+    assert numbers(box) == list(range(7))
+    assert "must follow an -e" in box.record("--exclude-perf", "true", status=129).stderr

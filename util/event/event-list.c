@@ -7,6 +7,7 @@
 #include "event/terms.h"
 
 #include <ctype.h>
+#include <sys/prctl.h>
 
 typedef VEC(struct event_text) text_vec;
 
@@ -234,4 +235,14 @@ int event_list_set_filter(const struct option *option, const char *argument, boo
 		applies = true;
 	}
 	return applies ? 0 : option_error(option, "must follow an -e that names a tracepoint or a probe");
+}
+
+/* By name: common_pid would stand for one of our threads only, and for another process in a pid namespace. */
+int event_list_exclude_perf(const struct option *option, UNUSED const char *argument, bool negated)
+{
+	struct event_list *list = option->value;
+	char name[16] = "";
+
+	prctl(PR_GET_NAME, name);
+	return event_list_set_filter(option, arena_format(&list->arena, "COMM != \"%s\"", name), negated);
 }

@@ -54,4 +54,5 @@ static inline bool event_list_has_cgroups(const struct event_list *list)
 }
 
 /* These take a struct event_list. */
-option_setter event_list_add_option, event_list_add_vendor_option, event_list_add_cgroups, event_list_set_filter;
+option_setter event_list_add_option, event_list_add_vendor_option, event_list_add_cgroups, event_list_set_filter,
+	event_list_exclude_perf;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "data/event-names.h"
 #include "unwind/processor.h"
 
 #include <strings.h>
@@ -160,8 +161,29 @@ int sampling_set_branches(const struct option *option, const char *argument, boo
 	return 0;
 }
 
+/* The kernel follows its own part of a chain, which takes no copy of the user's stack. */
+static enum chain_source needed_call_graph(const struct sampling *sampling)
+{
+	return sampling->kernel_chains && sampling->call_graph ? CALL_GRAPH_FRAME_POINTERS : sampling->call_graph;
+}
+
+static int check_chain_part(const struct sampling *sampling, bool has_chains)
+{
+	const char *option = sampling->user_chains ? "--user-callchains" : "--kernel-callchains";
+
+	if (!sampling->user_chains && !sampling->kernel_chains)
+		return 0;
+	if (sampling->user_chains && sampling->kernel_chains)
+		return error("--user-callchains cannot go with --kernel-callchains; with neither, both are taken");
+	if (sampling->off_cpu)
+		return error("%s cannot go with --off-cpu, whose waits have whole stacks", option);
+	return has_chains ? 0 : error("%s needs call chains; add -g", option);
+}
+
 int sampling_take_events(struct sampling *sampling, const struct event_list *events)
 {
+	bool has_chains = sampling->call_graph;
+
 	if (sampling->all_user && sampling->all_kernel)
 		return error("--all-user cannot go with --all-kernel; with neither, both are sampled");
 	if (sampling->frequency && sampling->period)
@@ -174,13 +196,14 @@ int sampling_take_events(struct sampling *sampling, const struct event_list *eve
 
 		if (spec->call_graph && !choose_call_graph(&own, spec->call_graph))
 			return error("in event '%s', call-graph " CALL_GRAPH_METHODS ", or no", spec->name);
-		sampling->copies_stacks |= own.call_graph == CALL_GRAPH_STACK_COPIES;
+		has_chains |= own.call_graph != CALL_GRAPH_NONE;
+		sampling->copies_stacks |= needed_call_graph(&own) == CALL_GRAPH_STACK_COPIES;
 		sampling->has_tracepoints |= spec->attr.type == PERF_TYPE_TRACEPOINT;
 	}
-	sampling->sample_cpu |= sampling->has_tracepoints;
+	sampling->sample_cpu |= sampling->has_tracepoints || sampling->raw;
 	if (sampling->copies_stacks && !host_processor())
 		return error("stacks cannot be unwound on this kind of processor; use --call-graph fp");
-	return 0;
+	return check_chain_part(sampling, has_chains);
 }
 
 size_t sampling_wanted_ring(const struct sampling *sampling, size_t events, size_t cpus)
@@ -241,7 +264,9 @@ static void ask_for_call_chains(const struct sampling *sampling, struct perf_eve
 {
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = (u16)sampling->max_kernel_chain;
-	if (sampling->call_graph == CALL_GRAPH_STACK_COPIES) {
+	if (sampling->kernel_chains) {
+		attr->exclude_callchain_user = true;
+	} else if (sampling->call_graph == CALL_GRAPH_STACK_COPIES) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = host_processor()->sample_mask;
 		attr->sample_stack_user = (u32)sampling->stack_size;
@@ -274,6 +299,15 @@ static struct sampling sampling_of(const struct sampling *common, const struct e
 	return own;
 }
 
+/* With a period in the sample, the kernel ignores a software event's fixed period and samples every time. */
+static bool may_record_period(const struct perf_event_attr *attr)
+{
+	bool in_software = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT ||
+			   (attr->type == PERF_TYPE_SOFTWARE && !attr_is_clock(attr));
+
+	return attr->freq || attr->sample_period == 1 || !in_software;
+}
+
 void sampling_fill_attr(const struct sampling *common, const struct event_spec *spec, struct perf_event_attr *attr)
 {
 	const struct sampling own = sampling_of(common, spec), *sampling = &own;
@@ -285,10 +319,11 @@ void sampling_fill_attr(const struct sampling *common, const struct event_spec *
 	attr->read_format = PERF_FORMAT_ID;
 	attr->freq = !sampling->period;
 	attr->sample_period = sampling->period ? sampling->period : sampling->frequency;
-	/* With a period in the sample, the kernel ignores a software event's fixed period and samples every time. */
-	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | (attr->freq ? PERF_SAMPLE_PERIOD : 0);
-	if (attr->type == PERF_TYPE_TRACEPOINT)
-		attr->sample_type |= PERF_SAMPLE_RAW | (sampling->period == 1 ? PERF_SAMPLE_PERIOD : 0);
+	attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	if ((attr->freq || sampling->periods || attr->type == PERF_TYPE_TRACEPOINT) && may_record_period(attr))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (sampling->raw || attr->type == PERF_TYPE_TRACEPOINT)
+		attr->sample_type |= PERF_SAMPLE_RAW;
 	if (sampling->sample_cpu)
 		attr->sample_type |= PERF_SAMPLE_CPU;
 	if (sampling->data_addresses)
@@ -310,7 +345,8 @@ void sampling_fill_attr(const struct sampling *common, const struct event_spec *
 		attr->exclude_user = sampling->all_kernel;
 	}
 	/* A newer kernel refuses an ordinary user who asks for its part of call chains. */
-	attr->exclude_callchain_kernel = attr->exclude_kernel && attr->sample_type & PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel =
+		(attr->exclude_kernel || sampling->user_chains) && attr->sample_type & PERF_SAMPLE_CALLCHAIN;
 }
 
 void sampling_fill_wait_attr(const struct sampling *sampling, size_t ring_size, struct perf_event_attr *attr)

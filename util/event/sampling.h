@@ -20,8 +20,9 @@ struct sampling {
 	u64 branch_kinds;     /* PERF_SAMPLE_BRANCH_* */
 	enum choice no_inherit;
 	bool data_addresses, switches, sample_cpu, no_bpf, no_build_ids, all_user, all_kernel;
-	bool off_cpu;
-	bool chose_rate; /* -F or -c was given */
+	bool off_cpu, raw, periods;
+	bool user_chains, kernel_chains; /* that part alone */
+	bool chose_rate;		 /* -F or -c was given */
 	/* These follow from the events: see sampling_take_events(). */
 	bool copies_stacks, has_tracepoints;
 	int highest_paranoia; /* the kernel.perf_event_paranoid at which an ordinary user may do all this */
