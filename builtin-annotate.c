@@ -37,12 +37,12 @@ int cmd_annotate(char **argv)
 	int operands = options_parse(
 		&(struct command_line){"perf annotate [<options>] [<symbol>]", table, OPERANDS_ANYWHERE}, argv);
 
-	if (operands + (options.symbol != NULL) > 1 || (options.source.prefix_strip && !options.source.prefix)) {
-		error(options.source.prefix_strip && !options.source.prefix ?
-			      "--prefix-strip needs --prefix" :
-			      "perf annotate takes one function; quote a name that has spaces");
+	if (operands + (options.symbol != NULL) > 1) {
+		error("perf annotate takes one function; quote a name that has spaces");
 		return EXIT_USAGE;
 	}
+	if (annotate_options_check(&options))
+		return EXIT_USAGE;
 	options.symbol = operands ? argv[0] : options.symbol;
 
 	AUTO_REPLAY *replay = replay_open(&input);

@@ -49,6 +49,7 @@ int cmd_top(char **argv)
 		OPTION_NUMBER('E', "entries", &text.most_lines, "n", "show this many lines"),
 		OPTION_PERCENT(0, "percent-limit", &text.percent_limit, "leave out lines below this share"),
 		OPTION_STRING('s', "sort", &options.profile.sort, "key[,key...]", "what makes a line (dso,symbol)"),
+		WEIGHT_COLUMN_OPTIONS(&options.profile),
 		OPTION_FLAG('K', "hide_kernel_symbols", &filter->hide_kernel, "leave out the kernel's functions"),
 		OPTION_FLAG('U', "hide_user_symbols", &filter->hide_user, "leave out those of user space"),
 		OPTION_STRING(0, "comms", &filter->comms, "comm[,comm...]", "only these commands"),
@@ -81,7 +82,7 @@ int cmd_top(char **argv)
 	else if (options.replay.input.path && chooses_sampling(&options.record))
 		error("with -i the stream decides what is sampled; give those options to the perf record that writes "
 		      "it");
-	else
+	else if (!annotate_options_check(&browsing.annotate))
 		status = exit_status_of(run(&options, &interface, &text, &browsing));
 	event_list_release(&options.record.events);
 	return status;

@@ -331,3 +331,14 @@ def test_browser_leaves_nothing_behind(box, terminal, way):
 def test_random_keys(busy, terminal, seed, arguments):
     screen = terminal("top", "-d", "1", *CLOCK, *arguments.split(), "-p", busy("two").pid).shows("first")
     screen.press_at_random(seed, 8, "ffz").press("q").ends()
+
+
+def test_columns_of_samples_and_periods(box):
+    (box / "stream").write_bytes(perfdata.workload(box).pipe())
+    shown = box.perf("top", "-i", "stream", *NAMES, "-ns", "sym", "--show-total-period").stdout
+    assert re.search(r"40.00% +2 +4000 +\[\.\] parse", shown)
+
+
+@pytest.mark.parametrize("command", ["top", "annotate"])
+def test_prefix_strip_needs_a_prefix(box, command):
+    assert "--prefix-strip needs --prefix" in box.perf(command, "--prefix-strip", 1, status=129).stderr

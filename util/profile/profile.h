@@ -33,6 +33,12 @@ struct profile_options {
 	bool lines, moments;
 };
 
+/* clang-format off */
+#define WEIGHT_COLUMN_OPTIONS(options) \
+	OPTION_FLAG('n', "show-nr-samples", &(options)->show_samples, "add a column with the number of samples"), \
+	OPTION_FLAG(0, "show-total-period", &(options)->show_period, "add a column with the sum of periods")
+/* clang-format on */
+
 /* Takes a struct graph_options: -g's "graph,0.5,caller". */
 option_setter graph_options_set;
 

@@ -11,6 +11,11 @@ struct annotator {
 	size_t printed;
 };
 
+int annotate_options_check(const struct annotate_options *options)
+{
+	return options->source.prefix_strip && !options->source.prefix ? error("--prefix-strip needs --prefix") : 0;
+}
+
 static PRINTF(2, 3) void warn_once(struct annotator *annotator, const char *format, ...)
 {
 	AUTO_FREE char *message = FORMATTED(format);

@@ -12,5 +12,8 @@ struct annotate_options {
 	struct source_options source;
 };
 
+/* Reports options that make no sense together. */
+int annotate_options_check(const struct annotate_options *options);
+
 /* Reads the whole replay, and finishes it. */
 int annotate_print(struct output *output, struct replay *replay, const struct annotate_options *options);
