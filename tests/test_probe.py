@@ -12,7 +12,7 @@ import uuid
 
 import pytest
 
-from harness import PERF, PROGRAMS, TIMEOUT, need, need_root
+from harness import PERF, PROGRAMS, TIMEOUT, UPSTREAMS, need, need_root
 from hits import parse_hits
 
 ROUNDS = list(range(5))
@@ -463,10 +463,26 @@ def test_a_run_that_is_killed_leaves_no_probe(probes, box, command, number):
     assert not probes_of_run(box, run.pid)
 
 
+def test_a_probe_for_one_run_has_the_same_name_in_every_run(probes, box):
+    program = build(box)
+    for name in "perf.data.old", "perf.data":
+        box.perf("record", "-o", name, "--probe", "-x probed scale count", "--probe", "./probed mine:n=note", program)
+    assert box.perf("evlist").stdout.split() == ["probe_probed:scale", "mine:n"]
+    assert "probe_probed:scale" in box.perf("diff").stdout
+    assert ",probe_probed:scale," in box.perf("stat", "-x,", "--probe", "./probed scale", program).stderr
+    for event in "scale", "probe_probed:scale":
+        box.perf("export", "-e", event, "-o", "out.folded")
+        assert (box / "out.folded").read_text().endswith("scale 5\n")
+    box.perf("inject", "-b", "-i", "perf.data", "-o", "injected")
+    for perf in PERF, *UPSTREAMS:
+        script = box.run(perf, "script", "-i", "injected", "-F", "event,trace").stdout
+        assert re.findall(r"probe_probed:scale: .* count=(\d)", script) == list("01234")
+
+
 def test_a_run_clears_what_a_dead_one_left(probes, box):
     program = build(box)
-    run = start(box, "stat", "--probe", "./probed scale", program)
-    group = re.search(r"perf_run_\w+", run.communicate(timeout=TIMEOUT)[1])[0]
+    run = start(box, "stat", "--probe", "./probed scale", PERF, "probe", "-l", "perf_run_*:*")
+    group = re.search(rf"perf_run_{run.pid}(_\w+)?(?=:)", run.communicate(timeout=TIMEOUT)[0])[0]
     box.perf("probe", "-x", program, f"{group}:left=visit")
     box.perf("stat", "--probe", "./probed scale", program)
     assert not probes_of_run(box, run.pid)

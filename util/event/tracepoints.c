@@ -100,21 +100,27 @@ static bool has_id(const char *name, u64 id)
 	return text && strtoull(text, NULL, 10) == id;
 }
 
-/* SYSTEM:EVENT. The event's name starts with that, unless the user gave it another. */
-static const char *tracepoint_of(struct arena *arena, const struct event *event)
+static const char *find_by_id(struct arena *arena, const char *systems, const char *events, u64 id)
 {
-	const char *colon = strchrnul(event->name, ':');
-	const char *guess = arena_copy(arena, event->name,
-				       (size_t)(colon - event->name) + (*colon ? 1 + strcspn(colon + 1, ":/") : 0));
-	AUTO_VEC string_vec all = {0};
+	AUTO_VEC string_vec names = {0};
 
-	if (has_id(guess, event->attr.config))
-		return guess;
-	tracepoint_names(arena, "*", "*", &all);
-	vec_each (name, &all)
-		if (has_id(*name, event->attr.config))
+	tracepoint_names(arena, systems, events, &names);
+	vec_each (name, &names)
+		if (has_id(*name, id))
 			return *name;
 	return NULL;
+}
+
+/* SYSTEM:EVENT. The name starts with that, unless it is one of the user's own, or a --probe's with its usual group. */
+static const char *tracepoint_of(struct arena *arena, const char *name, u64 id)
+{
+	const char *colon = strchrnul(name, ':'), *rest = colon + (*colon == ':');
+	const char *event = arena_copy(arena, rest, strcspn(rest, ":/"));
+	const char *guess = arena_format(arena, "%.*s:%s", (int)(colon - name), name, event);
+
+	if (has_id(guess, id))
+		return guess;
+	return (*event ? find_by_id(arena, "*", event, id) : NULL) ?: find_by_id(arena, "*", "*", id);
 }
 
 /* Takes over `text`. */
@@ -139,7 +145,7 @@ int tracepoints_describe(struct recording *recording)
 			continue;
 		table_get(&described, event->attr.config);
 
-		const char *name = tracefs_folder_needed() ? tracepoint_of(&arena, event) : NULL;
+		const char *name = tracefs_folder_needed() ? tracepoint_of(&arena, event->name, event->attr.config) : NULL;
 
 		if (name)
 			vec_push(&data.tracepoints, {arena_copy(&arena, name, strcspn(name, ":")),

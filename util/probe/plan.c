@@ -10,7 +10,6 @@
 
 struct planning {
 	struct plan *plan;
-	const struct plan_options *options;
 	struct subject *subject;
 	const struct probe_spec *spec;
 	const char *path; /* of a program, for the kernel */
@@ -191,8 +190,8 @@ static const char *group_for(const struct planning *planning, const struct site 
 	struct arena *arena = &planning->plan->arena;
 	const char *program = planning->subject->dso->short_name;
 
-	if (planning->options->group || planning->spec->group)
-		return arena_strdup(arena, planning->options->group ?: planning->spec->group);
+	if (planning->spec->group)
+		return arena_strdup(arena, planning->spec->group);
 	if (planning->subject->dso->kind != DSO_FILE)
 		return "probe";
 	return name_for_kernel(arena,
@@ -302,7 +301,7 @@ static int add_spec(struct plan *plan, const struct plan_options *options, const
 			     "; narrow it down, or raise that with 'perf probe --max-probes'",
 			     spec->point.text, sites.count, options->max_probes);
 
-	const struct planning planning = {plan, options, &subject, spec,
+	const struct planning planning = {plan, &subject, spec,
 					  subject.dso->kind == DSO_FILE ? path_for_kernel(plan, subject.name) : NULL};
 
 	while (!status && sites.count)
@@ -315,8 +314,6 @@ int plan_add(struct plan *plan, const struct plan_options *options, const char *
 	struct probe_spec spec;
 	const char *problem = probe_parse(&plan->arena, text, &spec);
 
-	if (!problem && spec.group && options->group)
-		problem = "a probe for one run has a group of its own, so name only the event";
 	return problem ? error("cannot read the probe '%s': %s; see 'perf help probe'", text, problem) :
 			 add_spec(plan, options, &spec);
 }

@@ -9,7 +9,6 @@ struct plan_options {
 	struct subject_options subject;
 	bool no_inlines;
 	u64 max_probes;	   /* for one spec */
-	const char *group; /* for every event, or NULL */
 };
 
 struct planned_event {

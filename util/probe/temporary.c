@@ -119,12 +119,34 @@ static const char *take_subject(struct arena *arena, const char *text, struct su
 	}
 }
 
+/* The kernel has them in the run's own group. The list keeps their usual one, so that runs can be compared. */
+static int install_and_list(struct plan *plan, struct event_list *list)
+{
+	const char *run_group = group_of(&plan->arena, getpid());
+	AUTO_VEC string_vec usual_groups = {0};
+	AUTO_BUFFER names = {0};
+
+	vec_each (event, &plan->events) {
+		vec_push(&usual_groups, event->group);
+		event->group = run_group;
+	}
+	if (plan_settle_names(plan, true) || plan_install(plan))
+		return -1;
+	vec_each (event, &plan->events)
+		buffer_add_format(&names, "%s%s:%s", names.size ? "," : "", run_group, event->name);
+	if (event_list_parse(list, buffer_string(&names)))
+		return -1;
+	for (size_t i = 0; i < usual_groups.count; i++)
+		list->specs.at[list->last_added + i].name =
+			arena_format(&list->arena, "%s:%s", usual_groups.at[i], plan->events.at[i].name);
+	return 0;
+}
+
 int temporary_probes_add_option(const struct option *option, const char *argument, bool negated)
 {
 	struct temporary_probes *probes = option->value;
 	AUTO_PLAN plan = {0};
-	AUTO_BUFFER events = {0};
-	struct plan_options options = {.max_probes = DEFAULT_MAX_PROBES, .group = group_of(&plan.arena, getpid())};
+	struct plan_options options = {.max_probes = DEFAULT_MAX_PROBES};
 
 	if (negated)
 		return option_accept(option, argument, negated);
@@ -136,11 +158,7 @@ int temporary_probes_add_option(const struct option *option, const char *argumen
 		if (start_remover(probes))
 			return -1;
 	}
-	if (plan_settle_names(&plan, true) || plan_install(&plan))
-		return -1;
-	vec_each (event, &plan.events)
-		buffer_add_format(&events, "%s%s:%s", events.size ? "," : "", event->group, event->name);
-	return event_list_parse(probes->events, buffer_string(&events));
+	return install_and_list(&plan, probes->events);
 }
 
 void temporary_probes_release(struct temporary_probes *probes)

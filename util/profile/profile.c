@@ -284,8 +284,10 @@ const struct view *profile_view_of(const struct profile *profile, const char *ev
 
 	vec_each (view, &profile->views) {
 		const char *rest = event ? after_prefix(view->title, event) : "";
+		const char *colon = event ? strchr(view->title, ':') : NULL;
 
-		if (rest && (!*rest || *rest == ':' || *rest == '/'))
+		if ((rest && (!*rest || *rest == ':' || *rest == '/')) ||
+		    (colon && string_equal(colon + 1, event)))
 			return view;
 		buffer_add_format(&titles, "%s%s", titles.size ? ", " : "", view->title);
 	}
