@@ -479,6 +479,12 @@ def test_a_probe_for_one_run_has_the_same_name_in_every_run(probes, box):
         assert re.findall(r"probe_probed:scale: .* count=(\d)", script) == list("01234")
 
 
+@pytest.mark.parametrize("command", ["record", "stat"])
+def test_a_refused_filter_lists_the_fields_of_the_probe(probes, box, command):
+    refused = box.perf(command, "--probe", "./probed scale count", "--filter", "cuont > 2", build(box), status=1)
+    assert re.search(r"for probe_probed:scale: .*\nIts fields are: .*32 count, common_pid", refused.stderr)
+
+
 def test_a_run_clears_what_a_dead_one_left(probes, box):
     program = build(box)
     run = start(box, "stat", "--probe", "./probed scale", PERF, "probe", "-l", "perf_run_*:*")

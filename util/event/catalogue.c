@@ -245,20 +245,6 @@ static void add_breakpoints(struct survey *survey)
 		add_event(survey, event, try_name(survey, "mem:0x1000:w"));
 }
 
-/* "int fd, size_t count" */
-static const char *fields_of(struct arena *arena, const char *tracepoint)
-{
-	AUTO_FREE char *format = tracepoint_file(tracepoint, "format");
-	AUTO_BUFFER fields = {0};
-
-	/* Those that all tracepoints have end at an empty line. */
-	for (const char *at = format ? strstr(format, "\n\n") : NULL; at && (at = strstr(at, "\tfield:"));) {
-		at += strlen("\tfield:");
-		buffer_add_format(&fields, "%s%.*s", fields.size ? ", " : "", (int)strcspn(at, ";"), at);
-	}
-	return fields.size ? arena_copy(arena, fields.at, fields.size) : NULL;
-}
-
 /* None is opened: closing one takes the kernel tens of milliseconds. */
 static void add_tracepoints(struct survey *survey)
 {
@@ -271,7 +257,7 @@ static void add_tracepoints(struct survey *survey)
 
 		if (!is_wanted(survey, &event))
 			continue;
-		event.encoding = survey->query->with_fields ? fields_of(survey->arena, *name) : NULL;
+		event.encoding = survey->query->with_fields ? tracepoint_fields(survey->arena, *name) : NULL;
 		add_event(survey, event, sees_kernel || starts_with(*name, "syscalls:") ? AVAILABLE : PRIVILEGED);
 	}
 }

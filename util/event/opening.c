@@ -5,6 +5,7 @@
 #include "data/format.h"
 #include "event/modifiers.h"
 #include "event/ring.h"
+#include "event/tracepoints.h"
 
 #include <fcntl.h>
 #include <mntent.h>
@@ -110,11 +111,17 @@ bool can_sample_cycles(clockid_t clock)
 
 int apply_filter(int fd, const struct event_spec *spec)
 {
-	if (spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter))
-		return error("the kernel refuses the filter '%s' for %s: %s; compare the fields that 'perf list "
-			     "--details %s' gives, as in 'fd == 1 && count > 0'",
-			     spec->filter, spec->name, strerror(errno), spec->name);
-	return 0;
+	if (!spec->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) == 0)
+		return 0;
+
+	AUTO_ARENA arena = {0};
+	int cause = errno;
+	const char *tracepoint = tracepoint_of(&arena, spec->name, spec->attr.config);
+	const char *fields = tracepoint ? tracepoint_fields(&arena, tracepoint) : NULL;
+
+	return error("the kernel refuses the filter '%s' for %s: %s; compare fields with values, as in 'fd == 1 && "
+		     "count > 0'.\nIts fields are: %s%scommon_pid",
+		     spec->filter, spec->name, strerror(cause), fields ?: "", fields ? ", " : "");
 }
 
 char *user_only_name(const char *name)

@@ -93,6 +93,19 @@ char *tracepoint_file(const char *name, const char *file)
 	return tracefs_event_file_read(NULL, system, event, file, NULL);
 }
 
+const char *tracepoint_fields(struct arena *arena, const char *tracepoint)
+{
+	AUTO_FREE char *format = tracepoint_file(tracepoint, "format");
+	AUTO_BUFFER fields = {0};
+
+	/* Those that all tracepoints have end at an empty line. */
+	for (const char *at = format ? strstr(format, "\n\n") : NULL; at && (at = strstr(at, "\tfield:"));) {
+		at += strlen("\tfield:");
+		buffer_add_format(&fields, "%s%.*s", fields.size ? ", " : "", (int)strcspn(at, ";"), at);
+	}
+	return fields.size ? arena_copy(arena, fields.at, fields.size) : NULL;
+}
+
 static bool has_id(const char *name, u64 id)
 {
 	AUTO_FREE char *text = tracepoint_file(name, "id");
@@ -111,8 +124,8 @@ static const char *find_by_id(struct arena *arena, const char *systems, const ch
 	return NULL;
 }
 
-/* SYSTEM:EVENT. The name starts with that, unless it is one of the user's own, or a --probe's with its usual group. */
-static const char *tracepoint_of(struct arena *arena, const char *name, u64 id)
+/* The name starts with SYSTEM:EVENT, unless it is the user's own, or a --probe's with its usual group. */
+const char *tracepoint_of(struct arena *arena, const char *name, u64 id)
 {
 	const char *colon = strchrnul(name, ':'), *rest = colon + (*colon == ':');
 	const char *event = arena_copy(arena, rest, strcspn(rest, ":/"));

@@ -14,5 +14,9 @@ const char *tracefs_folder_needed(void);
 void tracepoint_names(struct arena *arena, const char *systems, const char *events, string_vec *names);
 /* The contents of a file of that tracepoint, such as "id" or "format", for the caller to free; or NULL. */
 char *tracepoint_file(const char *name, const char *file);
+/* "int fd, size_t count"; or NULL if it has none of its own. */
+const char *tracepoint_fields(struct arena *arena, const char *tracepoint);
+/* SYSTEM:EVENT of the tracepoint with this id, or NULL. The name of its event tells where to look first. */
+const char *tracepoint_of(struct arena *arena, const char *name, u64 id);
 /* Stores the formats of the recording's tracepoints, if it has any. */
 int tracepoints_describe(struct recording *recording);
