@@ -470,11 +470,30 @@ def test_a_machine_that_allows_no_events_says_why(box, cause, message):
     assert message in box.record("true", env=other_kernel(box, errno=cause), status=1).stderr
 
 
-def test_without_a_pmu_the_default_is_cpu_clock_and_cycles_is_refused(box):
+def test_without_a_pmu_the_default_is_cpu_clock_and_other_hardware_events_are_refused(box):
     env = other_kernel(box, pmu="absent")
     box.perf("record", "true", env=env)
     assert events(box) in (["cpu-clock"], ["cpu-clock:u"])
-    assert "use -e cpu-clock" in box.record("-e", "cycles", "true", env=env, status=1).stderr
+    assert "use -e cpu-clock" in box.record("-e", "instructions", "true", env=env, status=1).stderr
+
+
+@pytest.mark.parametrize("asked, used", [
+    ("cycles", "cpu-clock"), ("cycles:u", "cpu-clock:u"), ("cycles:k", "cpu-clock:k"), ("cycles:p", "cpu-clock"),
+    ("cpu-cycles:uP", "cpu-clock:u")])
+def test_without_a_pmu_cycles_becomes_cpu_clock(box, asked, used):
+    need_root()
+    warning = box.record("-e", asked, "true", env=other_kernel(box, pmu="absent")).stderr
+    assert f"sample {asked}," in warning and f"sampling {used} instead" in warning
+    assert events(box) == [used]
+
+
+def test_without_a_pmu_top_also_takes_cpu_clock_for_cycles(box):
+    need_sampling()
+    watched = box.start("sleep", "1000")
+    top = box.start(PERF, "top", "--stdio", "-e", "cycles:u", "-p", watched.pid, env=other_kernel(box, pmu="absent"),
+                    stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    assert "sampling cpu-clock:u instead" in top.stderr.readline()
+    assert any("PerfTop" in line for line in top.stdout)
 
 
 def made_up_sysfs(box, **pmus):

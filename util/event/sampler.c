@@ -284,6 +284,38 @@ static int choose_default_event(struct event_list *list, const struct sampler *s
 	return event_list_parse(list, cycles ? "cycles:P" : "cpu-clock");
 }
 
+static bool lacks_cycles(void)
+{
+	return !can_sample_cycles(CLOCK_MONOTONIC) &&
+	       (errno == ENOENT || errno == ENODEV || errno == ENXIO || errno == EOPNOTSUPP);
+}
+
+void replace_absent_cycles(struct event_list *list, const struct sampling *sampling)
+{
+	/* No clock records branches, so that is refused under the name that the user gave. */
+	if (sampling->branch_kinds || sampling->call_graph == CALL_GRAPH_RECORDED_CALLS)
+		return;
+	vec_each (spec, &list->specs) {
+		struct perf_event_attr *attr = &spec->attr;
+
+		if (attr->type != PERF_TYPE_HARDWARE || attr->config != PERF_COUNT_HW_CPU_CYCLES || !lacks_cycles())
+			continue;
+
+		const char *name = attr->exclude_user == attr->exclude_kernel ? "cpu-clock" :
+				   attr->exclude_user			      ? "cpu-clock:k" :
+										"cpu-clock:u";
+
+		warning("this machine has no counter that can sample %s, like many virtual ones; sampling %s instead, "
+			"which counts nanoseconds",
+			spec->name, name);
+		spec->name = name;
+		spec->most_precise = false;
+		attr->type = PERF_TYPE_SOFTWARE;
+		attr->config = PERF_COUNT_SW_CPU_CLOCK;
+		attr->precise_ip = 0;
+	}
+}
+
 /* An event of one kind of core has nowhere to run when -C names only the others. */
 static void drop_absent_events(struct event_list *list, const int_vec *cpus)
 {
@@ -375,6 +407,7 @@ int sampler_open(struct sampler *sampler, struct target *target, struct event_li
 	sampler->sampling.sample_cpu |= target->system_wide || target->cpus.count < target->online_cpus.count;
 	if (!events->specs.count && choose_default_event(events, sampler))
 		return -1;
+	replace_absent_cycles(events, &sampler->sampling);
 	if (event_list_settle_cgroups(events))
 		return -1;
 	if (sampler->sampling.off_cpu && (events->with_cgroup || target->cpus.count < target->online_cpus.count))

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/workers.h"
+#include "event/sampler.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -27,6 +28,8 @@ static int start_recorder(struct feed *feed)
 		close(ends[0]);
 		options.output = "-";
 		options.no_cache = true;
+		/* Now, while its warning is still heard. */
+		replace_absent_cycles(&options.events, &options.sampling);
 		messages_set_verbosity(VERBOSITY_QUIET);
 		_exit(record_run(&options) > 0);
 	}
