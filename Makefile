@@ -52,7 +52,7 @@ $(BUILD)/%.o: %.c Makefile | $(BUILD)/packages-checked
 	@echo "  CC    $<"
 	@$(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/perf.o: $(wildcard Documentation/perf-*.md)
+$(BUILD)/perf.o $(BUILD)/builtin-help.o: $(wildcard Documentation/*.md)
 $(BUILD)/util/export/page.o $(BUILD)/util/export/svg.o: $(wildcard util/export/web/*)
 
 $(PERF): $(call objects,$(SOURCES))

@@ -1,12 +1,15 @@
 """Dispatch, help, option syntax, and what differs between a terminal and a pipe."""
 
+import fcntl
 import os
 import pty
 import random
 import re
 import select
 import signal
+import struct
 import subprocess
+import termios
 import time
 
 import pytest
@@ -16,6 +19,7 @@ from harness import PERF, ROOT, TIMEOUT
 from perfdata import NAMES
 
 COMMANDS = sorted(page.stem[len("perf-"):] for page in ROOT.glob("Documentation/perf-*.md"))
+TOPICS = ["guide", "names", "browser", "differences", "file-format"]
 USAGE = 129
 REPORT = ("report", "--stdio", *NAMES)
 RED = "\033[31m"
@@ -33,8 +37,9 @@ def long_recording(box):
 class Terminal:
     """Runs perf with the named streams on a pseudo-terminal."""
 
-    def __init__(self, box, *arguments, streams=("stdout", "stderr"), env=None, **options):
+    def __init__(self, box, *arguments, streams=("stdout", "stderr"), env=None, columns=0, **options):
         self.master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 0, columns, 0, 0))
         self.process = box.start(PERF, *arguments, env={"TERM": "xterm", "NO_COLOR": "", "PAGER": "cat", **(env or {})},
                                  **dict.fromkeys(streams, slave), **options)
         os.close(slave)
@@ -54,7 +59,7 @@ class Terminal:
 @pytest.mark.parametrize("arguments", [[], ["help"], ["--help"], ["-h"]])
 def test_overview_lists_every_command(box, arguments):
     overview = box.perf(*arguments).stdout
-    assert sorted(re.findall(r"^   (\S+) +[A-Z]", overview, re.MULTILINE)) == COMMANDS
+    assert sorted(re.findall(r"^   (\S+) +[A-Z]", overview, re.MULTILINE)) == sorted(COMMANDS + TOPICS)
 
 
 def test_the_manual_of_help_links_to_every_other_command():
@@ -65,9 +70,31 @@ def test_the_manual_of_help_links_to_every_other_command():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_a_usage_and_a_manual(box, command):
     assert f"Usage: perf {command}" in box.perf(command, "-h").stdout
-    manual = box.perf("help", command).stdout
-    assert command in manual
-    assert manual == (ROOT / "Documentation" / f"perf-{command}.md").read_text()
+    assert box.perf("help", command).stdout.startswith(f"perf {command}\n")
+
+
+def source_of(page):
+    return (ROOT / "Documentation" / (f"{page}.md" if page in TOPICS else f"perf-{page}.md")).read_text()
+
+
+@pytest.mark.parametrize("page", COMMANDS + TOPICS)
+def test_a_manual_is_plain_text_that_fits_and_loses_no_word(box, page):
+    shown = box.perf("help", page).stdout
+    assert max(map(len, shown.splitlines())) <= 80
+    assert not re.search(r"`|\]\(\S+\.md|^\||^#|\\\|", shown, re.MULTILINE)
+    prose = re.sub(r"^!\[.*|\]\([^)]*\)|^\|.*\n\|-.*", " ", source_of(page), flags=re.MULTILINE)
+    words = iter(re.findall(r"\w", shown))
+    assert all(letter in words for letter in re.findall(r"\w", prose))
+
+
+def test_a_row_of_a_manual_is_a_term_and_its_description(box):
+    assert "\n  NO_COLOR\n      No colour.\n" in box.perf("help", "help").stdout
+
+
+@pytest.mark.parametrize("columns", [50, 110])
+def test_a_manual_is_as_wide_as_the_terminal(box, columns):
+    shown = Terminal(box, "help", "record", columns=columns).finish()
+    assert columns - 10 < max(map(len, shown.splitlines())) <= columns
 
 
 def options_of(box, command):
@@ -82,7 +109,7 @@ def options_named_in(text):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_manual_and_option_table_are_in_step(box, command):
-    manual = box.perf("help", command).stdout
+    manual = source_of(command)
     options = options_of(box, command)
     assert options - options_named_in(manual) == set(), "these are not in the manual"
 

@@ -58,7 +58,7 @@ def test_it_works_away_from_the_checkout(box, request):
     box.run(perf, "record", "-e", "cpu-clock", "-g", box.build("app.c"))
     assert box.counts("sym", perf=perf).most_common(1)[0][0] == "main"
     assert "volatile int" in box.run(perf, "annotate", "--stdio", "main").stdout
-    assert box.run(perf, "help", "record").stdout.startswith("# perf record")
+    assert box.run(perf, "help", "record").stdout.startswith("perf record\n")
     box.run(perf, "export", "-o", "run.html")
     assert "<script" in (box / "run.html").read_text()
     box.run(perf, "archive", "-o", "files.tar")
