@@ -62,8 +62,8 @@ static void add_page(struct buffer *text, const char *page)
 int cmd_help(char **argv)
 {
 	const struct option table[] = {OPTION_ACCEPTED('a', "all", "list all the commands"), OPTIONS_END};
-	int operands =
-		options_parse(&(struct command_line){"perf help [<command> | <topic>]", table, OPERANDS_ANYWHERE}, argv);
+	int operands = options_parse(
+		&(struct command_line){"perf help [<command> | <topic>]", table, OPERANDS_ANYWHERE}, argv);
 	const char *page = operands ? page_named(argv[0]) : NULL;
 	AUTO_OUTPUT output = {0};
 

@@ -158,7 +158,8 @@ int tracepoints_describe(struct recording *recording)
 			continue;
 		table_get(&described, event->attr.config);
 
-		const char *name = tracefs_folder_needed() ? tracepoint_of(&arena, event->name, event->attr.config) : NULL;
+		const char *name =
+			tracefs_folder_needed() ? tracepoint_of(&arena, event->name, event->attr.config) : NULL;
 
 		if (name)
 			vec_push(&data.tracepoints, {arena_copy(&arena, name, strcspn(name, ":")),

@@ -8,7 +8,7 @@ enum { DEFAULT_MAX_PROBES = 128 };
 struct plan_options {
 	struct subject_options subject;
 	bool no_inlines;
-	u64 max_probes;	   /* for one spec */
+	u64 max_probes; /* for one spec */
 };
 
 struct planned_event {

@@ -286,8 +286,7 @@ const struct view *profile_view_of(const struct profile *profile, const char *ev
 		const char *rest = event ? after_prefix(view->title, event) : "";
 		const char *colon = event ? strchr(view->title, ':') : NULL;
 
-		if ((rest && (!*rest || *rest == ':' || *rest == '/')) ||
-		    (colon && string_equal(colon + 1, event)))
+		if ((rest && (!*rest || *rest == ':' || *rest == '/')) || (colon && string_equal(colon + 1, event)))
 			return view;
 		buffer_add_format(&titles, "%s%s", titles.size ? ", " : "", view->title);
 	}
