@@ -429,3 +429,23 @@ def test_exclude_perf_leaves_out_all_of_its_threads(box):
     box.record("-e", WRITES, "--filter", "pos < 7", "--exclude-perf", writer, 50)
     assert numbers(box) == list(range(7))
     assert "must follow an -e" in box.record("--exclude-perf", "true", status=129).stderr
+
+
+def test_fields_as_sort_keys(box):
+    box.record("-e", WRITES, "-e", "page-faults", build_writer(box), 5)
+    by_position = box.perf("report", "-qn", "-s", "pos,sys_enter_pwrite64.count,comm").stdout.split("\n\n")
+    assert [line.split() for line in by_position[0].splitlines()] == [
+        ["20.00%", "1", str(number), "1", "numbered-writes"] for number in range(5)]
+    assert {len(line.split()) for line in by_position[1].strip().splitlines()} == {3}
+    both = box.perf("report", "-q", "-s", f"{WRITES}.pos,trace").stdout
+    assert re.search(r"20.00% +3 +fd: .*pos: 0x0+3", both)
+    assert re.search("no sort key 'other.pos'.* count, pos", box.perf("report", "-s", "other.pos", status=1).stderr)
+
+
+def test_fields_that_are_strings_or_formatted_in_report_and_top(box):
+    need_tracepoints(box, "sched:sched_switch")
+    box.run("cp", "/bin/sleep", "a nap")
+    (box / "stream").write_bytes(box.record("-e", "sched:sched_switch", "-o", "-", "./a nap", "0.1", binary=True).stdout)
+    for command in "report", "top":
+        shown = box.perf(command, "-i", "stream", "-s", "prev_comm,prev_state,prev_state/raw").stdout
+        assert re.search(r"% +a nap +S +1$", shown, re.M)

@@ -189,3 +189,53 @@ void trace_formats_print(struct trace_formats *formats, struct buffer *out, cons
 		text->size--;
 	buffer_add_printable(out, buffer_string(text));
 }
+
+static void print_field_number(struct buffer *out, const struct tep_format_field *field, u64 value)
+{
+	u64 sign = BIT(8 * (u32)field->size - 1);
+	bool is_signed = field->flags & TEP_FIELD_IS_SIGNED;
+
+	if (field->flags & TEP_FIELD_IS_POINTER || (field->flags & TEP_FIELD_IS_LONG && !is_signed)) {
+		buffer_add_string(out, "0x");
+		buffer_add_hex(out, value, 0, ' ');
+	} else if (is_signed && value & sign) {
+		buffer_add_char(out, '-');
+		buffer_add_decimal(out, 2 * sign - value, 0, ' ');
+	} else {
+		buffer_add_decimal(out, value, 0, ' ');
+	}
+}
+
+void trace_field_print(struct trace_formats *formats, struct buffer *out, struct tep_format_field *field,
+		       const struct sample *sample)
+{
+	u64 offset = (u32)field->offset, size = (u32)field->size;
+	unsigned long long number = 0;
+
+	if (offset + size > sample->raw_size)
+		return;
+
+	bool is_number = tep_read_number_field(field, sample->raw, &number) == 0;
+
+	if (is_number && !(field->flags & (TEP_FIELD_IS_ARRAY | TEP_FIELD_IS_DYNAMIC))) {
+		print_field_number(out, field, number);
+		return;
+	}
+	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
+		offset = (u16)number + (field->flags & TEP_FIELD_IS_RELATIVE ? offset + size : 0);
+		size = (u16)(number >> 16);
+	}
+	if (offset + size > sample->raw_size)
+		return;
+
+	const u8 *bytes = (const u8 *)sample->raw + offset;
+
+	if (field->flags & TEP_FIELD_IS_STRING && strstr(field->type, "char")) {
+		formats->text.size = 0;
+		buffer_add(&formats->text, bytes, size);
+		buffer_add_printable(out, buffer_string(&formats->text));
+		return;
+	}
+	for (size_t i = 0; i < size; i++)
+		buffer_add_hex(out, bytes[i], 2, '0');
+}

@@ -42,3 +42,6 @@ struct trace_format *trace_format_of(struct trace_formats *formats, const struct
 bool telling_field_value(const struct telling_field *telling, const struct sample *sample, u64 *value);
 /* Adds the sample's fields as its format says, printable. */
 void trace_formats_print(struct trace_formats *formats, struct buffer *out, const struct sample *sample);
+/* Adds one field as its type says, printable; nothing if the sample is too short to have it. */
+void trace_field_print(struct trace_formats *formats, struct buffer *out, struct tep_format_field *field,
+		       const struct sample *sample);

@@ -196,14 +196,26 @@ static void mispredict_format(struct buffer *text, const struct subject *subject
 										  "N/A");
 }
 
+static u32 part_of_trace(const struct subject *subject, u32 part)
+{
+	u32 trace = subject->circumstance->trace;
+
+	return subject->fields ? field_keys_part(subject->fields, trace, part) : trace;
+}
+
+static void add_part_of_trace(struct buffer *text, const struct subject *subject, u32 part)
+{
+	buffer_add_string(text, subject->traces->texts.items.at[part_of_trace(subject, part)].bytes);
+}
+
 static u64 trace_value(const struct subject *subject)
 {
-	return subject->circumstance->trace;
+	return part_of_trace(subject, 0);
 }
 
 static void trace_format(struct buffer *text, const struct subject *subject)
 {
-	buffer_add_string(text, subject->traces->texts.items.at[subject->circumstance->trace].bytes);
+	add_part_of_trace(text, subject, 0);
 }
 
 /* An abbreviation means the first column that it fits. */
@@ -252,25 +264,82 @@ bool columns_have(const column_vec *columns, const char *name)
 	return false;
 }
 
-static const struct column *column_abbreviated(const char *name)
+u64 column_value(const struct column *column, const struct subject *subject)
+{
+	return column->field ? part_of_trace(subject, column->field) : column->value(subject);
+}
+
+void column_format(const struct column *column, struct buffer *text, const struct subject *subject)
+{
+	if (column->field)
+		add_part_of_trace(text, subject, column->field);
+	else
+		column->format(text, subject);
+}
+
+void field_columns_release(struct field_columns *fields)
+{
+	field_keys_release(&fields->keys);
+	vec_release(&fields->columns);
+	arena_release(&fields->arena);
+}
+
+static void refuse_key(const char *name, struct traces *traces)
 {
 	AUTO_BUFFER known = {0};
+	AUTO_BUFFER fields = {0};
 
-	for (size_t i = 0; i < ARRAY_SIZE(all_columns); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(all_columns); i++)
+		buffer_add_format(&known, "%s%s", i ? ", " : "", all_columns[i].name);
+	field_keys_list(&fields, traces);
+	if (fields.size)
+		buffer_add_format(&known, "; and these fields, alone or as EVENT.FIELD:%s", buffer_string(&fields) + 1);
+	error("there is no sort key '%s'; the keys are %s", name, buffer_string(&known));
+}
+
+static const struct column *column_of_field(const char *name, struct field_columns *fields)
+{
+	vec_each (column, &fields->columns)
+		if (string_equal((*column)->name, name))
+			return *column;
+	if (fields->columns.count == MOST_FIELD_KEYS) {
+		error("at most %d fields can be sort keys; the key trace has them all", MOST_FIELD_KEYS);
+		return NULL;
+	}
+
+	const struct field_key *key = field_keys_add(&fields->keys, fields->traces, name);
+
+	if (!key) {
+		refuse_key(name, fields->traces);
+		return NULL;
+	}
+
+	struct column *column = arena_alloc(&fields->arena, sizeof(*column));
+
+	*column = (struct column){arena_strdup(&fields->arena, name),
+				  arena_printable(&fields->arena, key->name),
+				  COLUMN_OF_SAMPLE,
+				  BY_FIELDS,
+				  .least_width = key->width,
+				  .field = (u32)fields->keys.keys.count};
+	vec_push(&fields->columns, column);
+	return column;
+}
+
+static const struct column *column_abbreviated(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(all_columns); i++)
 		if (strncasecmp(all_columns[i].name, name, strlen(name)) == 0)
 			return &all_columns[i];
-		buffer_add_format(&known, "%s%s", i ? ", " : "", all_columns[i].name);
-	}
-	error("there is no sort key '%s'; the keys are %s", name, buffer_string(&known));
 	return NULL;
 }
 
-int columns_parse(column_vec *columns, const char *list)
+int columns_parse(column_vec *columns, const char *list, struct field_columns *fields)
 {
 	AUTO_FREE char *copy = string_copy(list);
 
 	for (char *rest = copy, *name; (name = strsep(&rest, ", "));) {
-		const struct column *column = *name ? column_abbreviated(name) : NULL;
+		const struct column *column = *name ? column_abbreviated(name) ?: column_of_field(name, fields) : NULL;
 
 		if (*name && !column)
 			return -1;

@@ -12,6 +12,7 @@ struct subject {
 	const struct threads *threads;
 	const struct sites *sites;
 	const struct traces *traces;
+	const struct field_keys *fields; /* NULL if no column is a field */
 	bool verbose, nanoseconds;
 };
 
@@ -36,7 +37,11 @@ struct column {
 	bool numeric;	/* ordered by value rather than by text */
 	bool is_symbol; /* starts with a level such as "[k] ", and is not padded when it is last */
 	int least_width;
+	u32 field; /* of a tracepoint: the number of its key, from 1 */
 };
+
+u64 column_value(const struct column *column, const struct subject *subject);
+void column_format(const struct column *column, struct buffer *text, const struct subject *subject);
 
 static inline bool column_is_weight(const struct column *column)
 {
@@ -45,10 +50,20 @@ static inline bool column_is_weight(const struct column *column)
 
 typedef VEC(const struct column *) column_vec;
 
+/* The columns that are fields of one recording's tracepoints. Zero-initialise, and set `traces`. */
+struct field_columns {
+	struct traces *traces;
+	struct field_keys keys;
+	column_vec columns;
+	struct arena arena;
+};
+
+void field_columns_release(struct field_columns *fields);
+
 /* By its exact name; NULL if there is none. */
 const struct column *column_named(const char *name);
 /* Appends those of a comma-separated list that are not there yet. Names may be abbreviated. */
-int columns_parse(column_vec *columns, const char *list);
+int columns_parse(column_vec *columns, const char *list, struct field_columns *fields);
 bool columns_have(const column_vec *columns, const char *name);
 
 /* The site's name alone, as call graphs show it. */

@@ -28,7 +28,7 @@ static u32 intern_values(struct interner *interner, const column_vec *columns, e
 
 	vec_each (column, columns)
 		if ((*column)->kind == kind)
-			values[count++] = (*column)->value(subject);
+			values[count++] = column_value(*column, subject);
 	return intern(interner, values, count * sizeof(*values));
 }
 
@@ -155,6 +155,7 @@ static void add_row(struct builder *builder, const struct row *row, u32 member)
 		.threads = &profile->replay->session.threads,
 		.sites = sites,
 		.traces = &profile->replay->traces,
+		.fields = profile->tally.options.fields,
 		.verbose = profile->options.verbose,
 		.nanoseconds = profile->options.nanoseconds,
 	};
@@ -272,7 +273,7 @@ static void make_lines(struct histogram *histogram)
 		for (size_t i = 0; i < columns->count; i++, text.size = 0) {
 			if (column_is_weight(columns->at[i]))
 				continue;
-			columns->at[i]->format(&text, &entry->subject);
+			column_format(columns->at[i], &text, &entry->subject);
 			entry->cells[i] = arena_copy(&histogram->arena, text.at, text.size);
 		}
 		vec_push(&histogram->lines, entry);

@@ -111,7 +111,8 @@ static void add_column(column_vec *columns, const char *name)
 static void add_columns(column_vec *columns, const column_vec *more)
 {
 	vec_each (column, more)
-		add_column(columns, (*column)->name);
+		if (!columns_have(columns, (*column)->name))
+			vec_push(columns, *column);
 }
 
 static const char *usual_keys(const struct profile_options *options, const struct recording *recording)
@@ -136,10 +137,12 @@ static int choose_columns(struct profile *profile)
 	const struct profile_options *options = &profile->options;
 	const char *usual = usual_keys(options, profile->replay->recording);
 	const char *sort = options->sort ? options->sort : options->fields ? "" : "+";
+	struct field_columns *fields = &profile->fields;
 	AUTO_VEC column_vec keys = {0};
 
-	if ((*sort == '+' && columns_parse(&keys, usual)) || columns_parse(&keys, sort + (*sort == '+')) ||
-	    (options->fields && columns_parse(&profile->shown, options->fields)))
+	if ((*sort == '+' && columns_parse(&keys, usual, fields)) ||
+	    columns_parse(&keys, sort + (*sort == '+'), fields) ||
+	    (options->fields && columns_parse(&profile->shown, options->fields, fields)))
 		return -1;
 	if (options->parent_pattern)
 		add_column(&keys, "parent");
@@ -159,6 +162,14 @@ static int choose_columns(struct profile *profile)
 	return 0;
 }
 
+static bool has_traces(const struct recording *recording)
+{
+	vec_each (event, &recording->events)
+		if (event_has_trace(*event))
+			return true;
+	return false;
+}
+
 static int choose_details(struct profile *profile, u64 fields)
 {
 	const struct profile_options *options = &profile->options;
@@ -166,6 +177,7 @@ static int choose_details(struct profile *profile, u64 fields)
 
 	*tally = (struct tally_options){.details = options->details,
 					.max_stack = options->max_stack ? options->max_stack : SIZE_MAX,
+					.fields = profile->fields.columns.count ? &profile->fields.keys : NULL,
 					.by_cost = options->memory,
 					.keeps_moments = options->moments};
 	vec_each (column, &profile->order) {
@@ -176,7 +188,9 @@ static int choose_details(struct profile *profile, u64 fields)
 	}
 	if (tally->details & BY_DATA && !(fields & PERF_SAMPLE_ADDR))
 		return error("the recording has no data addresses; record with -d");
-	if (tally->details & BY_TRACE && (!(fields & PERF_SAMPLE_RAW) || options->branches == CHOICE_YES))
+	if (tally->details & BY_FIELDS && options->branches == CHOICE_YES)
+		return error("a tracepoint's field belongs to a sample, not to a branch; add --no-branch-stack");
+	if (tally->details & BY_TRACE && (!has_traces(profile->replay->recording) || options->branches == CHOICE_YES))
 		return error("the sort key trace is for tracepoints; record one with -e, as in -e sched:sched_switch");
 	if (tally->details & BY_CPU && !(fields & PERF_SAMPLE_CPU))
 		return error("the samples do not say which CPU they ran on; record with --sample-cpu to sort by cpu");
@@ -238,7 +252,7 @@ int profile_init(struct profile *profile, const struct profile_options *options,
 {
 	u64 fields = recorded_fields(replay->recording);
 
-	*profile = (struct profile){.options = *options, .replay = replay};
+	*profile = (struct profile){.options = *options, .replay = replay, .fields.traces = &replay->traces};
 	if (settle_defaults(&profile->options, fields) || choose_columns(profile) || choose_details(profile, fields) ||
 	    compile_parent_pattern(profile))
 		return -1;
@@ -319,6 +333,7 @@ void profile_release(struct profile *profile)
 		regfree(&profile->parent_pattern);
 	vec_release(&profile->shown);
 	vec_release(&profile->order);
+	field_columns_release(&profile->fields);
 	tally_release(&profile->tally);
 	forget_names(profile);
 }

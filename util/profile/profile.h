@@ -46,6 +46,7 @@ struct profile {
 	struct profile_options options; /* with every default settled */
 	struct replay *replay;
 	column_vec shown, order;
+	struct field_columns fields;
 	regex_t parent_pattern;
 	bool has_parent_pattern;
 	struct tally tally;

@@ -79,8 +79,10 @@ void tally_add(struct tally *tally, struct replay *replay, const struct replay_i
 		add_branches(tally, &replay->frames, item, circumstance);
 		return;
 	}
-	if (unlikely(details & BY_TRACE))
-		circumstance.trace = traces_intern_text(&replay->traces, item->thread, sample);
+	if (unlikely(details & (BY_TRACE | BY_FIELDS)))
+		circumstance.trace = details & BY_FIELDS ? field_keys_intern(tally->options.fields, &replay->traces,
+									     item, details & BY_TRACE) :
+							   traces_intern_text(&replay->traces, item->thread, sample);
 
 	u32 id = circumstance_id(tally, circumstance), stack = NO_STACK;
 	u32 frame = frames_at(&replay->frames, item->thread, sample->cpumode, sample->ip);

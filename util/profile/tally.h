@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/stack-table.h"
-#include "session/replay.h"
+#include "session/field-keys.h"
 
 /* What samples are told apart by, beyond their event and frame. The rest of a circumstance is zero. */
 enum tally_detail {
@@ -15,6 +15,7 @@ enum tally_detail {
 	BY_DATA = 1 << 6,
 	BY_BRANCH = 1 << 7, /* each branch of a sample counts once, in place of the sample */
 	BY_TRACE = 1 << 8,
+	BY_FIELDS = 1 << 9,
 };
 
 struct weight {
@@ -41,7 +42,7 @@ struct circumstance {
 		struct {
 			u16 branch_cycles, branch_prediction;
 		};
-		u32 trace; /* the id of a tracepoint's text */
+		u32 trace; /* the id of a tracepoint's text; with BY_FIELDS, a combination of the keys */
 	};
 };
 
@@ -64,7 +65,8 @@ struct tally_options {
 	unsigned details;
 	u64 time_slice;
 	size_t max_stack;
-	bool by_cost; /* weigh by the sample's weight, such as a load's latency, rather than its period */
+	struct field_keys *fields; /* for BY_FIELDS */
+	bool by_cost;		   /* weigh by the sample's weight, such as a load's latency, rather than its period */
 	bool keeps_moments;
 };
 

@@ -41,6 +41,23 @@ static bool is_elided(const struct profile *profile, const struct column *column
 	return false;
 }
 
+/* Whether the column is a field of other events than these. */
+static bool is_foreign(const struct histogram *histogram, const struct column *column)
+{
+	const struct profile *profile = histogram->profile;
+
+	for (size_t event = 0; column->field && event < profile->replay->recording->events.count; event++)
+		if (histogram->view->member_of[event] != NOT_IN_VIEW &&
+		    field_key_in(&profile->fields.keys.keys.at[column->field - 1], event))
+			return false;
+	return column->field;
+}
+
+static bool is_right_aligned(const struct column *column)
+{
+	return column_is_weight(column) || column->field;
+}
+
 static void lay_out(struct table *table)
 {
 	const struct histogram *histogram = table->histogram;
@@ -51,7 +68,7 @@ static void lay_out(struct table *table)
 		struct shown_column shown = {column, profile_heading(profile, column), profile_cell_of(profile, column),
 					     column->least_width};
 
-		if (!table->options->keeps_columns && is_elided(profile, column))
+		if ((!table->options->keeps_columns && is_elided(profile, column)) || is_foreign(histogram, column))
 			continue;
 		if (column_is_weight(column))
 			shown.width *= histogram->view->members;
@@ -78,7 +95,7 @@ static void add_headings(const struct table *table)
 			  samples, *unit, view->members > 1 ? "s" : "", view->title, view->total.period);
 	vec_each (shown, &table->columns)
 		buffer_add_format(text, "%s%*s", shown == table->columns.at ? "# " : table->gap,
-				  (int)(column_is_weight(shown->column) ? shown->width : -shown->width),
+				  (int)(is_right_aligned(shown->column) ? shown->width : -shown->width),
 				  shown->heading);
 	buffer_add_char(text, '\n');
 	if (table->options->separator)
@@ -112,15 +129,20 @@ static ptrdiff_t add_weights(const struct table *table, const struct column *col
 	return used;
 }
 
-static ptrdiff_t add_cell(const struct table *table, const char *cell)
+static ptrdiff_t add_cell(const struct table *table, const struct shown_column *shown, const struct entry *entry)
 {
+	const char *cell = entry->cells[shown->cell];
 	struct buffer *text = &table->output->text;
 	const char *separator = table->options->separator;
+	ptrdiff_t width = text_columns(cell), padding = is_right_aligned(shown->column) ? shown->width - width : 0;
+
+	buffer_add_repeated(text, ' ', padding);
+
 	size_t start = text->size;
 
 	buffer_add_string(text, cell);
 	buffer_mask_separator(text, start, separator, '.');
-	return text_columns(cell);
+	return padding + width;
 }
 
 static void add_line(const struct table *table, const struct entry *entry)
@@ -133,8 +155,8 @@ static void add_line(const struct table *table, const struct entry *entry)
 		if (shown != table->columns.at || !table->options->separator)
 			buffer_add_string(text, table->gap);
 
-		ptrdiff_t used = column_is_weight(column) ? add_weights(table, column, entry) :
-							    add_cell(table, entry->cells[shown->cell]);
+		ptrdiff_t used =
+			column_is_weight(column) ? add_weights(table, column, entry) : add_cell(table, shown, entry);
 
 		if (!column->is_symbol || shown != vec_last(&table->columns))
 			buffer_add_repeated(text, ' ', shown->width - used);
