@@ -43,6 +43,10 @@ int cmd_annotate(char **argv)
 	}
 	if (annotate_options_check(&options))
 		return EXIT_USAGE;
+	if (operands && path_is_recording(argv[0])) {
+		error("%s is a recording, not a function; to read it, use -i %s", argv[0], argv[0]);
+		return EXIT_USAGE;
+	}
 	options.symbol = operands ? argv[0] : options.symbol;
 
 	AUTO_REPLAY *replay = replay_open(&input);

@@ -58,10 +58,55 @@ const struct command *command_named(const char *name)
 	return NULL;
 }
 
+#define FLAME_GRAPH_ADVICE "for a flame graph, run 'perf record -g', then 'perf export -o flame.html' or '-o flame.svg'"
+
+/* What users of upstream, and readers of its tutorials, will type. */
+static const struct absent_command {
+	const char *name, *nearest;
+} absent_commands[] = {
+	{"flamegraph", FLAME_GRAPH_ADVICE},
+	{"script flamegraph", FLAME_GRAPH_ADVICE},
+	{"script record", FLAME_GRAPH_ADVICE},
+	{"script report", FLAME_GRAPH_ADVICE},
+	{"data", "'perf export' writes a recording in other formats"},
+	{"trace", "the nearest is \"perf record -e 'syscalls:*'\", then 'perf script'"},
+	{"sched", "the nearest is 'perf record --off-cpu', which shows where threads wait"},
+	{"lock", "the nearest is 'perf record --off-cpu -g', which shows where threads wait"},
+	{"mem", "the nearest is 'perf record -d', which records data addresses"},
+	{"bench"},
+	{"c2c"},
+	{"check"},
+	{"config"},
+	{"daemon"},
+	{"ftrace"},
+	{"iostat"},
+	{"kallsyms"},
+	{"kmem"},
+	{"kvm"},
+	{"kwork"},
+	{"test"},
+	{"timechart"},
+};
+
+/* False, and silent, if it is none of those. */
+static bool explain_absent_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(absent_commands); i++) {
+		if (string_equal(absent_commands[i].name, name)) {
+			error("this perf has no '%s' command; %s", name,
+			      absent_commands[i].nearest ?: "it is upstream's, and 'perf help' lists ours");
+			return true;
+		}
+	}
+	return false;
+}
+
 int command_unknown(const char *name)
 {
 	AUTO_BUFFER similar = {0};
 
+	if (explain_absent_command(name))
+		return EXIT_FAILURE;
 	for (const struct command *command = commands; command->name; command++)
 		if ((*name && starts_with(command->name, name)) ||
 		    edit_distance(name, command->name) <= 1 + strlen(name) / 5)
@@ -85,6 +130,16 @@ static int run_external(char **argv)
 		return command_unknown(name);
 	error_errno("cannot run %s", program);
 	return EXIT_FAILURE;
+}
+
+static int run_command(char **words)
+{
+	const struct command *command = command_named(words[0]);
+	AUTO_FREE char *with_subcommand = string_format("%s %s", words[0], words[1] ?: "");
+
+	if (!command)
+		return run_external(words);
+	return explain_absent_command(with_subcommand) ? EXIT_FAILURE : command->run(words);
 }
 
 static const char *const global_options[][2] = {
@@ -173,9 +228,7 @@ int main(UNUSED int argc, char **argv)
 	mallopt(M_MMAP_THRESHOLD, MIB);
 	mallopt(M_TRIM_THRESHOLD, 64 * MIB);
 
-	char **words = take_global_options(argv[0] ? argv + 1 : argv);
-	const struct command *command = command_named(words[0]);
-	int status = command ? command->run(words) : run_external(words);
+	int status = run_command(take_global_options(argv[0] ? argv + 1 : argv));
 
 	if (status < 0) {
 		/* It is the workload's crash, not ours. */

@@ -1,6 +1,9 @@
 """Dispatch, help, option syntax, and what differs between a terminal and a pipe."""
 
+import bz2
 import fcntl
+import gzip
+import lzma
 import os
 import pty
 import random
@@ -154,12 +157,40 @@ def test_mistyped_command(box, typed, meant):
         assert f"'{meant}'" in message if meant else "Did you mean" not in message
 
 
+@pytest.mark.parametrize("typed, status, advice", [
+    ("report perf.data", USAGE, "use -i perf.data"), ("script perf.data", USAGE, "use -i perf.data"),
+    ("annotate perf.data", USAGE, "use -i perf.data"), ("script report flamegraph", 1, "perf export -o flame.html"),
+    ("flamegraph", 1, "perf export -o flame.html"), ("data convert --to-json x", 1, "perf export"),
+    ("trace ls", 1, "record -e 'syscalls:*'"), ("help sched", 1, "record --off-cpu"), ("mem", 1, "has no 'mem'"),
+    ("lock", 1, "has no 'lock'"), ("test", 1, "it is upstream's")])
+def test_a_newcomer_is_pointed_to_the_right_command(recorded, typed, status, advice):
+    assert advice in recorded.perf(*typed.split(), status=status, env={"PATH": str(recorded.folder)}).stderr
+
+
+def test_a_value_after_g_is_pointed_to_call_graph(box):
+    assert "--call-graph dwarf" in box.record("-g", "dwarf", "true", status=127, env={"PATH": str(box.folder)}).stderr
+
+
+@pytest.mark.parametrize("packer", [bz2, gzip, lzma])
+def test_an_archive_is_not_taken_for_a_recording(box, packer):
+    (box / "run.tar").write_bytes(packer.compress(bytes(1024)))
+    assert "archive --unpack run.tar" in box.perf("report", "-i", "run.tar", status=1).stderr
+
+
+def test_a_recording_that_only_root_may_read(recorded):
+    nobody = recorded.as_nobody()
+    os.chown(recorded / "perf.data", 0, 0)
+    (recorded / "perf.data").chmod(0o600)
+    assert re.search("belongs to root.* sudo.* chown", recorded.run(*nobody, "report", status=1).stderr)
+
+
 def test_other_commands_are_found_on_the_path(box):
-    for name in "perf-extra", "perf-version":
+    for name in "perf-extra", "perf-trace", "perf-version":
         (box / name).write_text('#!/bin/sh\nprintf "[%s]" "$@"\nexit 7\n')
         (box / name).chmod(0o755)
     env = {"PATH": f"{box.folder}:{os.environ['PATH']}"}
     assert box.perf("extra", "-x", "two words", env=env, status=7).stdout == "[-x][two words]"
+    assert box.perf("trace", "ls", env=env, status=7).stdout == "[ls]"
     assert box.perf("version", env=env).stdout.startswith("perf version")
 
 

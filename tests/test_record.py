@@ -5,7 +5,6 @@ import os
 import re
 import resource
 import signal
-import subprocess
 import time
 from pathlib import Path
 from subprocess import PIPE
@@ -492,7 +491,7 @@ def test_without_a_pmu_top_also_takes_cpu_clock_for_cycles(box):
     need_sampling()
     watched = box.start("sleep", "1000")
     top = box.start(PERF, "top", "--stdio", "-e", "cycles:u", "-p", watched.pid, env=other_kernel(box, pmu="absent"),
-                    stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+                    stdout=PIPE, stderr=PIPE, text=True)
     assert "sampling cpu-clock:u instead" in top.stderr.readline()
     assert any("PerfTop" in line for line in top.stdout)
 

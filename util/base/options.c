@@ -218,6 +218,16 @@ static int parse_long(struct parser *parser, const char *word)
 	return apply(parser, found, attached, found_negated);
 }
 
+static int refuse_operand(const struct parser *parser, const char *word)
+{
+	for (const struct option *option = parser->line->options; option->help; option++)
+		if (option->name && string_equal(option->name, "input") &&
+		    (strstr(word, ".data") || access(word, F_OK) == 0))
+			return error("perf %s takes no argument like '%s'; to read that recording, use -i %s",
+				     parser->command, word, word);
+	return error("perf %s takes no argument like '%s'", parser->command, word);
+}
+
 int options_parse(const struct command_line *line, char **argv)
 {
 	struct parser parser = {line, argv[0], argv + 1};
@@ -230,7 +240,7 @@ int options_parse(const struct command_line *line, char **argv)
 
 		if (options_over || word[0] != '-' || !word[1]) {
 			if (line->operands == OPERANDS_NONE)
-				status = error("perf %s takes no argument like '%s'", parser.command, word);
+				status = refuse_operand(&parser, word);
 			options_over |= line->operands == OPERANDS_COMMAND;
 			argv[operands++] = word;
 		} else if (string_equal(word, "--")) {

@@ -186,6 +186,20 @@ static int read_file_header(const struct source *source, struct file_layout *lay
 	return 0;
 }
 
+/* By the magic of bzip2, gzip, xz and zstd, in which archives come. */
+static int refuse_other_file(const char *name, const void *start)
+{
+	static const char *const packed[] = {"BZh", "\x1f\x8b", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(packed); i++)
+		if (memcmp(start, packed[i], strlen(packed[i])) == 0)
+			return error(
+				"%s is not a perf recording, but a compressed file; if 'perf archive' made it, run "
+				"'perf archive --unpack %s', and otherwise expand it",
+				name, name);
+	return error("%s is not a perf recording; make one with 'perf record'", name);
+}
+
 int header_read(int fd, const char *name, struct recording *recording, struct file_layout *layout)
 {
 	struct file_header *header = &layout->header;
@@ -206,7 +220,7 @@ int header_read(int fd, const char *name, struct recording *recording, struct fi
 	/* The first format's magic reads the same in both orders, but its header's size does not. */
 	recording->foreign = first_format ? header->size > UINT32_MAX : header->magic == __builtin_bswap64(FILE_MAGIC);
 	if (!first_format && !recording->foreign && header->magic != FILE_MAGIC)
-		return error("%s is not a perf recording; make one with 'perf record'", name);
+		return refuse_other_file(name, &header->magic);
 	if (got < PIPE_HEADER_SIZE)
 		return error("%s is cut short inside its header; copy or record it again", name);
 	if (recording->foreign)

@@ -8,6 +8,7 @@
 #include "data/stream.h"
 
 #include <poll.h>
+#include <pwd.h>
 
 /* Recordings without rounds are ordered in memory up to this much; past it the older half is let go. */
 #define MAX_HELD_BYTES (1024 * MIB)
@@ -332,6 +333,25 @@ static void read_closing_records(struct reader *reader)
 	order_close_block(&reader->order, block);
 }
 
+bool path_is_recording(const char *path)
+{
+	AUTO_CLOSE int fd = open_stored(path);
+	u64 magic;
+
+	return fd >= 0 && read_exactly(fd, &magic, sizeof(magic), 0) &&
+	       (magic == FILE_MAGIC || magic == __builtin_bswap64(FILE_MAGIC));
+}
+
+static int explain_unreadable(const char *path, uid_t owner)
+{
+	const struct passwd *user = getpwuid(owner);
+	AUTO_FREE char *whose = user ? string_copy(user->pw_name) : string_format("user %u", owner);
+
+	return error("cannot open %s: it belongs to %s, and you may not read it; run perf with sudo, or take it over "
+		     "with 'sudo chown $USER %s'",
+		     path, whose, path);
+}
+
 static int open_file(const char *path, bool force)
 {
 	/* A pipe from the user's shell has no name, and under sudo is not root's. */
@@ -350,6 +370,8 @@ static int open_file(const char *path, bool force)
 
 	int fd = S_ISFIFO(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : open_stored(path);
 
+	if (fd < 0 && errno == EACCES && status.st_uid != geteuid())
+		return explain_unreadable(path, status.st_uid);
 	if (fd < 0 && errno == EINVAL)
 		return error("%s is not a perf recording; make one with 'perf record'", path);
 	return fd < 0 ? error_errno("cannot open %s", path) : fd;

@@ -1,6 +1,7 @@
 #include "event/workload.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -72,6 +73,16 @@ int workload_prepare(struct workload *workload, char **argv, bool output_to_stde
 	return 0;
 }
 
+static const char *cure_for(const char *name, int cause)
+{
+	if (cause != ENOENT)
+		return "check that it is a program that you may execute";
+	if (string_equal(name, "dwarf") || starts_with(name, "dwarf,") || string_equal(name, "fp") ||
+	    string_equal(name, "lbr"))
+		return "-g takes no value, so choose a kind of call chain as in 'perf record --call-graph dwarf'";
+	return "check the name and PATH";
+}
+
 int workload_start(struct workload *workload)
 {
 	AUTO_CLOSE int gate = take_fd(&workload->gate);
@@ -83,8 +94,7 @@ int workload_start(struct workload *workload)
 		cause = errno;
 	else if (TEMP_FAILURE_RETRY(read(gate, &cause, sizeof(cause))) <= 0)
 		return 0;
-	error("cannot run '%s': %s; %s", workload->name, strerror(cause),
-	      cause == ENOENT ? "check the name and PATH" : "check that it is a program that you may execute");
+	error("cannot run '%s': %s; %s", workload->name, strerror(cause), cure_for(workload->name, cause));
 	return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
