@@ -1,6 +1,7 @@
 """Fixtures for every test, and the closing line."""
 
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -33,6 +34,13 @@ def upstream(request):
     if not request.param:
         pytest.skip("no upstream perf: set UPSTREAM")
     return request.param
+
+
+def pytest_configure():
+    # nohup and a shell's & ignore these, and every perf that the tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.SIGHUP, signal.SIGQUIT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_unconfigure(config):

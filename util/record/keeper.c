@@ -11,28 +11,38 @@
 #include "symbol/kernel-files.h"
 #include "symbol/running-kernel.h"
 
+#include <stdatomic.h>
+
 struct held {
 	struct kept_file file;
 	enum dso_kind kind;
 	bool wanted; /* in the cache */
 	bool cached;
-	bool pending; /* the copier has it, and is alone in changing it */
+	bool pending; /* a copier has it, and is alone in changing it */
 	bool copied;  /* `file.fd` is our own copy */
 };
+
+struct copier {
+	struct keeper *keeper;
+	pthread_t thread;
+	VEC(struct held *) jobs;
+	size_t next_job;
+};
+
+/* A file may be overwritten at any moment, so it must not wait while the kernel lists its symbols. */
+enum { COPIER_OF_FILES, COPIER_OF_KERNEL, COPIERS };
 
 struct keeper {
 	char *root; /* NULL when nothing is cached */
 	size_t descriptors_left;
-	pthread_t copier;
-	struct kernel_cache kernel; /* the copier's own */
-	bool complained;	    /* likewise */
+	struct kernel_cache kernel; /* its copier's own */
+	atomic_bool complained;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct interner keys;
 	VEC(struct held *) files; /* by key */
-	VEC(struct held *) jobs;
-	size_t next_job;
+	struct copier copiers[COPIERS];
 	bool closing;
 	struct arena arena;
 };
@@ -157,26 +167,25 @@ static void run_job(struct keeper *keeper, struct held *held, bool wanted)
 						secure_file(keeper, held, wanted);
 
 	/* A file that was overwritten meanwhile is explained when its names are missed. */
-	if (status && wanted && errno != ESTALE && !keeper->complained) {
+	if (status && wanted && errno != ESTALE && !atomic_exchange(&keeper->complained, true))
 		warning("cannot keep a copy of %s in %s: %s; it cannot be annotated once it changes (-N turns the "
 			"cache off)",
 			held->file.path, keeper->root, open_failure(errno));
-		keeper->complained = true;
-	}
 }
 
 static void *run_copier(void *context)
 {
-	struct keeper *keeper = context;
+	struct copier *copier = context;
+	struct keeper *keeper = copier->keeper;
 
 	HOLD(&keeper->lock);
-	while (keeper->next_job < keeper->jobs.count || !keeper->closing) {
-		if (keeper->next_job == keeper->jobs.count) {
+	while (copier->next_job < copier->jobs.count || !keeper->closing) {
+		if (copier->next_job == copier->jobs.count) {
 			pthread_cond_wait(&keeper->changed, &keeper->lock);
 			continue;
 		}
 
-		struct held *held = keeper->jobs.at[keeper->next_job++];
+		struct held *held = copier->jobs.at[copier->next_job++];
 		bool wanted = held->wanted;
 
 		if (wanted || !keeper->closing) {
@@ -186,7 +195,7 @@ static void *run_copier(void *context)
 		}
 		held->pending = held->wanted != wanted;
 		if (held->pending)
-			vec_push(&keeper->jobs, held);
+			vec_push(&copier->jobs, held);
 		pthread_cond_broadcast(&keeper->changed);
 	}
 	return NULL;
@@ -197,7 +206,10 @@ static void add_job(struct keeper *keeper, struct held *held)
 	if (!keeper->root || held->pending || held->cached)
 		return;
 	held->pending = true;
-	vec_push(&keeper->jobs, held);
+	vec_push(&keeper->copiers[held->kind == DSO_KERNEL || held->kind == DSO_MODULE ? COPIER_OF_KERNEL :
+											 COPIER_OF_FILES]
+			  .jobs,
+		 held);
 	pthread_cond_broadcast(&keeper->changed);
 }
 
@@ -211,7 +223,10 @@ struct keeper *keeper_new(bool caching, size_t descriptors)
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
-	keeper->copier = thread_start(run_copier, keeper);
+	for (struct copier *copier = keeper->copiers; copier < keeper->copiers + COPIERS; copier++) {
+		copier->keeper = keeper;
+		copier->thread = thread_start(run_copier, copier);
+	}
 	return keeper;
 }
 
@@ -223,13 +238,15 @@ void keeper_free(struct keeper *keeper)
 	keeper->closing = true;
 	pthread_cond_broadcast(&keeper->changed);
 	pthread_mutex_unlock(&keeper->lock);
-	pthread_join(keeper->copier, NULL);
+	for (struct copier *copier = keeper->copiers; copier < keeper->copiers + COPIERS; copier++) {
+		pthread_join(copier->thread, NULL);
+		vec_release(&copier->jobs);
+	}
 	vec_each (held, &keeper->files)
 		cleanup_close(&(*held)->file.fd);
 	kernel_cache_release(&keeper->kernel);
 	interner_release(&keeper->keys);
 	vec_release(&keeper->files);
-	vec_release(&keeper->jobs);
 	arena_release(&keeper->arena);
 	free(keeper->root);
 	free(keeper);
