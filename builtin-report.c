@@ -1,6 +1,7 @@
 #include "builtin.h"
 
 #include "browser/browser.h"
+#include "profile/unmatched.h"
 #include "ui/dump-text.h"
 #include "ui/header-text.h"
 #include "ui/report-text.h"
@@ -20,20 +21,20 @@ static int print_profile(struct report *report, struct replay *replay, struct ou
 
 	if (profile_build(&profile, &report->profile, replay))
 		return -1;
-
+	profile_warn_if_all_filtered(&profile);
 	if (profile.views.count && interface_is_browser(&report->interface))
 		return browse_profile(&profile, &(struct browser_options){.percent_limit = report->text.percent_limit});
 
 	/* Warnings come first, where a pager does not hide them. */
 	int status = replay_finish(replay);
 
-	if (profile.views.count)
+	if (profile.views.count) {
 		report_text_print(output, &profile, &report->text);
-	else
-		warning("%s has no samples%s", reader_name(replay->reader),
-			report->replay.filter.time || report->replay.filter.cpus ?
-				" at that time on those CPUs" :
-				"; record for longer, or at a higher rate with -F");
+	} else {
+		AUTO_FREE char *explanation = replay_explain_no_samples(replay);
+
+		warning("%s", explanation);
+	}
 	return status;
 }
 

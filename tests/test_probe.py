@@ -485,6 +485,13 @@ def test_a_refused_filter_lists_the_fields_of_the_probe(probes, box, command):
     assert re.search(r"for probe_probed:scale: .*\nIts fields are: .*32 count, common_pid", refused.stderr)
 
 
+def test_a_probe_that_never_fired_is_not_blamed_on_the_rate(probes, box):
+    build(box)
+    box.perf("record", "--probe", "./probed scale", "true")
+    assert "no event fired" in box.perf("report").stderr
+    assert "no event fired" in box.perf("export", "-o", "out.svg", status=1).stderr
+
+
 def test_a_run_clears_what_a_dead_one_left(probes, box):
     program = build(box)
     run = start(box, "stat", "--probe", "./probed scale", PERF, "probe", "-l", "perf_run_*:*")

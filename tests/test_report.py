@@ -294,3 +294,18 @@ def test_buildid_list_finds_ids_in_the_mappings_of_a_stream(box):
     recording.mmap2("/bin/short", APP, 0x2000, build_id=b"\x5a" * 8)
     recording.sample(SECOND, MAIN)
     assert box.perf("buildid-list", input=recording.pipe(), binary=True).stdout.split() == [b"5a" * 8, b"/bin/short"]
+
+
+@pytest.mark.parametrize("arguments, warning", [
+    ("-d libcopy", "no sampled file is called 'libcopy'; the nearest names are:\n  libcopy.so\n"),
+    ("-S prase,other", "'prase' or any other name in that list; the nearest names are:\n  parse\n"),
+    ("-c tol", "no sampled command is called 'tol'; the nearest names are:\n  tool\n"),
+    ("-d libcopy.so -S parse", "passes the filters"), ("--pid 7", "passes the filters"),
+    ("--time 0,0.1", "no samples at that time; its samples run from 1.000000 to 1.500000 seconds"),
+    ("-C 9", "no samples on those CPUs;")])
+def test_an_empty_table_is_explained(recorded, arguments, warning):
+    assert warning in report(recorded, *arguments.split()).stderr
+
+
+def test_a_filter_that_matches_in_part_is_no_cause_for_a_warning(recorded):
+    assert report(recorded, "-S", "nonesuch,parse").stderr == ""

@@ -304,10 +304,13 @@ const struct view *profile_view_of(const struct profile *profile, const char *ev
 			return view;
 		buffer_add_format(&titles, "%s%s", titles.size ? ", " : "", view->title);
 	}
-	if (titles.size)
+	if (titles.size) {
 		error("%s has no samples of %s; it has %s", name, event, buffer_string(&titles));
-	else
-		error("%s has no samples; record for longer, or at a higher rate with -F", name);
+	} else {
+		AUTO_FREE char *explanation = replay_explain_no_samples(profile->replay);
+
+		error("%s", explanation);
+	}
 	return NULL;
 }
 

@@ -133,14 +133,20 @@ static bool parse_relative_times(struct filter *filter, const char *text, struct
 	return !text[-1];
 }
 
-static int parse_times(struct filter *filter, const char *text, const struct recording *recording)
+bool recorded_time_range(const struct recording *recording, struct time_range *whole)
 {
 	struct cursor times = recording_feature(recording, FEATURE_SAMPLE_TIME);
-	struct time_range whole;
 
-	whole.first = cursor_u64(&times);
-	whole.last = cursor_u64(&times);
-	if (strchr(text, '%') && (!whole.last || whole.first > whole.last || whole.last > INT64_MAX))
+	whole->first = cursor_u64(&times);
+	whole->last = cursor_u64(&times);
+	return whole->last && whole->first <= whole->last && whole->last <= INT64_MAX;
+}
+
+static int parse_times(struct filter *filter, const char *text, const struct recording *recording)
+{
+	struct time_range whole = {0};
+
+	if (strchr(text, '%') && !recorded_time_range(recording, &whole))
 		return error("--time in percent needs the times of the first and last sample, which this recording "
 			     "does not state; give seconds, as 'perf script' shows them");
 	if (strchr(text, '%') ? parse_relative_times(filter, text, whole) : parse_absolute_times(filter, text))
@@ -196,9 +202,14 @@ static bool lists(const string_vec *names, const char *name)
 	return false;
 }
 
+bool filter_admits_comm(const struct filter *filter, const char *comm)
+{
+	return !filter->comms.count || lists(&filter->comms, comm);
+}
+
 bool filter_admits_thread(const struct filter *filter, const struct threads *threads, const struct thread *thread)
 {
-	return (!filter->comms.count || lists(&filter->comms, threads_comm(threads, thread->comm))) &&
+	return filter_admits_comm(filter, threads_comm(threads, thread->comm)) &&
 	       (!filter->pids.count || int_vec_has(&filter->pids, thread->process->pid)) &&
 	       (!filter->tids.count || int_vec_has(&filter->tids, thread->tid));
 }

@@ -14,6 +14,9 @@ struct time_range {
 	u64 first, last;
 };
 
+/* From the first sample to the last. False if the recording does not state it. */
+bool recorded_time_range(const struct recording *recording, struct time_range *whole);
+
 /* An empty list lets everything through. */
 struct filter {
 	string_vec comms, dsos, symbols;
@@ -29,6 +32,7 @@ void filter_release(struct filter *filter);
 
 /* By time and cpu. Samples outside these do not count toward a report's total either. */
 bool filter_admits_moment(const struct filter *filter, const struct sample *sample);
+bool filter_admits_comm(const struct filter *filter, const char *comm);
 bool filter_admits_thread(const struct filter *filter, const struct threads *threads, const struct thread *thread);
 /* `symbol` is NULL for code with no name. */
 bool filter_admits_code(const struct filter *filter, const struct dso *dso, struct symbol *symbol);

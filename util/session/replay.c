@@ -1,5 +1,6 @@
 #include "session/replay.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "data/private.h"
 #include "symbol/kernel-files.h"
@@ -170,6 +171,40 @@ u64 replay_lost_samples(const struct replay *replay)
 	if (replay->recording->events.at[0]->attr.read_format & FORMAT_LOST)
 		return MAX(replay->lost_in_rings, replay->lost_reported);
 	return replay->lost_in_rings + replay->lost_reported;
+}
+
+/* Whether no event is sampled at a rate that could be raised. */
+static bool samples_every_hit(const struct recording *recording)
+{
+	vec_each (event, &recording->events)
+		if (!event_is_dummy(*event) && ((*event)->attr.freq || (*event)->attr.sample_period > 1))
+			return false;
+	return true;
+}
+
+char *replay_explain_no_samples(const struct replay *replay)
+{
+	const struct filter *filter = &replay->filter;
+	struct buffer text = {0};
+	struct time_range whole;
+
+	buffer_add_format(&text, "%s has no samples%s%s", reader_name(replay->reader),
+			  filter->times.count ? " at that time" : "", filter->cpus.count ? " on those CPUs" : "");
+	if (filter->times.count && recorded_time_range(replay->recording, &whole)) {
+		buffer_add_string(&text, "; its samples run from ");
+		buffer_add_seconds(&text, whole.first, 0, false);
+		buffer_add_string(&text, " to ");
+		buffer_add_seconds(&text, whole.last, 0, false);
+		buffer_add_string(&text, " seconds, and --time also takes a share, as in 0%-10%");
+	} else if (filter->times.count || filter->cpus.count) {
+		buffer_add_string(&text, "; 'perf script' shows those that it has");
+	} else if (samples_every_hit(replay->recording)) {
+		buffer_add_string(&text, ": no event fired while it was recorded; check the event and any --filter, or "
+					 "record the whole machine with -a");
+	} else {
+		buffer_add_string(&text, "; record for longer, or at a higher rate with -F");
+	}
+	return buffer_string(&text);
 }
 
 int replay_finish(struct replay *replay)

@@ -104,5 +104,7 @@ bool replay_next(struct replay *replay, struct replay_item *item);
 void replay_find_hits(struct replay *replay);
 
 u64 replay_lost_samples(const struct replay *replay);
+/* "perf.data has no samples", with the likely cause and the cure. The caller frees it. */
+char *replay_explain_no_samples(const struct replay *replay);
 /* Tells the user what was lost, damaged or could not be named. -1 for damage. */
 int replay_finish(struct replay *replay);
