@@ -47,9 +47,8 @@ static int remove_matching(const char *filter, bool dry_run)
 		return -1;
 	vec_each (probe, &probes) {
 		const char *name = arena_format(&arena, "%s:%s", probe->group, probe->name);
-		size_t count = done.items.count;
 
-		if (!event_passes(filter, probe->group, probe->name) || intern(&done, name, strlen(name)) < count)
+		if (!event_passes(filter, probe->group, probe->name) || !intern_is_new(&done, name, strlen(name)))
 			continue;
 		if (!dry_run && installed_remove(probe))
 			status = error("cannot remove %s: %s", name,

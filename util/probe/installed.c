@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "event/opening.h"
 #include "event/tracepoints.h"
 #include "probe/syntax.h"
 
@@ -79,8 +80,7 @@ int plan_settle_names(struct plan *plan, bool renaming)
 		for (int copy = 1; name_is_taken(plan, event); copy++) {
 			if (!renaming)
 				return error("there is an event %s:%s already; remove it with 'perf probe -d %s:%s', "
-					     "name the "
-					     "new one with NAME=, or add it under a numbered name with -f",
+					     "name the new one with NAME=, or add it under a numbered name with -f",
 					     event->group, base, event->group, base);
 			event->name = arena_format(&plan->arena, "%.*s_%d", MAX_EVENT_NAME - 5, base, copy);
 		}
@@ -107,7 +107,7 @@ static int explain_refusal(const struct planned_event *event, const char *comman
 	if (access(path, F_OK))
 		return error("this kernel cannot probe %s: it was built without CONFIG_%cPROBE_EVENTS",
 			     event->in_kernel ? "itself or its modules" : "programs", event->in_kernel ? 'K' : 'U');
-	if (cause == EACCES || cause == EPERM)
+	if (is_denial(cause))
 		return error("cannot write to %s: %s; %s", path, strerror(cause),
 			     geteuid() ? "run perf with sudo" : "a kernel in lockdown allows no probes");
 	return error("the kernel refuses the probe on %s: %s%s\n  %s", event->description, reason ?: strerror(cause),

@@ -193,8 +193,11 @@ static int check_source(struct subject *subject, struct source_text *text, const
 	if (text->state == SOURCE_DIFFERENT)
 		return error("%s is not what %s was compiled from; give the folder of that source with -s",
 			     text->found_path, subject->name);
-	if (text->state == SOURCE_NEWER)
-		warning("%s is newer than %s, so it may not be what was compiled", text->found_path, subject->name);
+	if (text->state == SOURCE_NEWER) {
+		AUTO_FREE char *doubt = source_explanation(text, subject->dso);
+
+		warning("%s", doubt);
+	}
 	return 0;
 }
 

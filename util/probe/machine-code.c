@@ -65,11 +65,9 @@ bool code_is_jump_target(struct subject *subject, u64 address)
 static bool has_ifunc(const struct elf_file *file, u32 table_type, const struct symtab_entry *wanted)
 {
 	struct elf_symbols symbols;
-	struct section table;
 	GElf_Sym symbol;
 
-	if (!file || !elf_file_section_of_type(file, table_type, &table) ||
-	    !elf_symbols_open(file, table.scn, &symbols))
+	if (!file || !elf_symbols_open_table(file, table_type, &symbols))
 		return false;
 	for (int i = 1; i < symbols.count; i++) {
 		const char *name = elf_symbols_get(&symbols, i, &symbol, NULL);

@@ -49,11 +49,10 @@ int sites_of_marker(struct subject *subject, const struct probe_point *point, si
 	vec_sort_by_key(&markers);
 	vec_each (marker, &markers) {
 		const char *line = arena_format(&subject->arena, "\n  %%%s:%s", marker->provider, marker->name);
-		size_t known = listed.items.count;
 
 		if (fnmatch(point->provider, marker->provider, 0) == 0 && fnmatch(point->marker, marker->name, 0) == 0)
 			vec_push(sites, *marker);
-		if (intern(&listed, line, strlen(line)) == known)
+		if (intern_is_new(&listed, line, strlen(line)))
 			buffer_add_string(&list, line);
 	}
 	if (sites->count)

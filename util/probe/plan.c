@@ -170,7 +170,7 @@ static int add_fields(const struct planning *planning, placed_vec *probes, struc
 						 arena_format(arena, "arg%zu", count + 1);
 		const char *name = base;
 
-		for (int copy = 2; intern(&names, name, strlen(name)) < count; copy++)
+		for (int copy = 2; !intern_is_new(&names, name, strlen(name)); copy++)
 			name = arena_format(arena, "%.*s_%d", MAX_ARGUMENT_NAME - 4, base, copy);
 		buffer_add_format(description, "%s %s", count ? "" : " with", field->source);
 		vec_each (probe, probes) {

@@ -80,10 +80,7 @@ static const char *identify_kernel(struct subject *subject, const struct subject
 		return NULL;
 	subject->given = elf_file_open(options->vmlinux);
 	if (!subject->given)
-		return arena_format(
-			&subject->arena,
-			"cannot use -k %s: %s; it should be the kernel's ELF file, vmlinux rather than vmlinuz",
-			options->vmlinux, strerror(errno));
+		return explain_unusable_vmlinux(&subject->arena, options->vmlinux);
 	key->identity.build_id = subject->given->build_id;
 	if (!options->offline && running.size && !build_id_matches(&running, &key->identity.build_id))
 		return arena_format(&subject->arena,

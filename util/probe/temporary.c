@@ -1,13 +1,13 @@
 #include "probe/temporary.h"
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "event/tracepoints.h"
 #include "probe/installed.h"
 
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define GROUP_PREFIX "perf_run_"

@@ -17,6 +17,13 @@
 
 enum { MOST_EXPLANATIONS = 12 };
 
+const char *explain_unusable_vmlinux(struct arena *arena, const char *path)
+{
+	return arena_format(arena,
+			    "cannot use -k %s: %s; it should be the kernel's ELF file, vmlinux rather than vmlinuz",
+			    path, strerror(errno));
+}
+
 int symbol_options_check(const struct symbol_options *options)
 {
 	struct stat status;
@@ -25,12 +32,11 @@ int symbol_options_check(const struct symbol_options *options)
 		return error("--symfs %s is not a folder; name one that holds the recorded machine's files",
 			     options->symfs);
 	if (options->vmlinux) {
+		AUTO_ARENA arena = {0};
 		AUTO_ELF_FILE *file = elf_file_open(options->vmlinux);
 
 		if (!file)
-			return error(
-				"cannot use -k %s: %s; it should be the kernel's ELF file, vmlinux rather than vmlinuz",
-				options->vmlinux, strerror(errno));
+			return error("%s", explain_unusable_vmlinux(&arena, options->vmlinux));
 	}
 	if (options->kallsyms) {
 		AUTO_CLOSE int fd = open_regular(options->kallsyms);

@@ -56,6 +56,8 @@ struct dsos {
 
 /* Fails when an option names something that cannot be read. */
 int symbol_options_check(const struct symbol_options *options);
+/* For a -k that elf_file_open() has just failed on. */
+const char *explain_unusable_vmlinux(struct arena *arena, const char *path);
 
 void dsos_init(struct dsos *dsos, const struct recording *recording, const struct symbol_options *options);
 void dsos_release(struct dsos *dsos);
