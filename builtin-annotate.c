@@ -14,6 +14,7 @@ int cmd_annotate(char **argv)
 		REPLAY_OPTIONS(&input, 'd'),
 		OPTION_ACCEPTED('m', "modules", "use the files of kernel modules (always on)"),
 		INTERFACE_OPTIONS(&interface),
+		OPTION_FLAG(0, "stdio2", &text->brief, "print text that looks like the browser"),
 		OPTION_FLAG(0, "by-line", &text->by_line, "show the source alone, with a percentage for each line"),
 		OPTION_FLAG('l', "print-line", &text->line_summary, "list the hottest lines first"),
 		OPTION_FLAG(0, "no-source", &text->hide_source, "show the instructions alone"),
@@ -55,7 +56,7 @@ int cmd_annotate(char **argv)
 		return EXIT_FAILURE;
 
 	interface.text |= colour || text->line_summary;
-	if (interface_is_browser(&interface))
+	if (!text->brief && interface_is_browser(&interface))
 		return exit_status_of(browse_annotation(replay, &options));
 
 	AUTO_OUTPUT output = {.progress = &replay->progress, .colour = colour};

@@ -260,3 +260,14 @@ def test_a_wrong_vmlinux_is_refused_with_both_ids(box):
     assert "should be the kernel's ELF file" in box.perf("report", "-k", "kallsyms", status=1).stderr
     (box / "vmlinux").write_bytes(perfdata.elf(["_text", "schedule"], build_id=b"\xc3" * 20))
     assert box.counts("sym", "-k", "vmlinux", "-m", "-d", "[kernel]") == box.counts("sym") == {"schedule": 1}
+
+
+def test_stdio2_has_labels_and_arrows_and_no_zeros(box):
+    recorded(box)
+    shown = box.perf("annotate", "--stdio2", "work").stdout
+    assert re.match(r"Samples: .* of event 'cpu-clock:u', \d+ Hz, Event count .*\nwork\(\) /.*/inlined\nPercent\n", shown)
+    targets = set(re.findall(r"[↑↓] .* ([0-9a-f]+)$", shown, re.M))
+    assert targets and targets == set(re.findall(r"^.{6} +([0-9a-f]+): [ ↑↓→←] ", shown, re.M))
+    shares = [float(share) for share in re.findall(r"^ {0,2}(\d+\.\d\d) ", shown, re.M)]
+    assert shares == [share for share, _, _ in instructions(annotate(box, "work").stdout) if share]
+    assert "← ret" in shown and "own body" in shown

@@ -114,22 +114,6 @@ static size_t row_at(const struct code_view *view, u64 shown_address)
 	return NO_ROW;
 }
 
-/* An instruction that only takes an address, such as lea, leads nowhere. */
-static const struct code_target *branch_of(const struct annotated *annotated)
-{
-	const struct instruction *instruction = annotated ? &annotated->instruction : NULL;
-
-	if (!instruction || !instruction->refers || strstr(instruction->text, "  # "))
-		return NULL;
-	return instruction->target.function || instruction->target.elsewhere ? &instruction->target : NULL;
-}
-
-static bool is_inside(const struct code_view *view, const struct code_target *target)
-{
-	return !target->elsewhere &&
-	       target->shown_address - view->annotation.code.shown_start < view->annotation.code.bytes.size;
-}
-
 static int draw_weights(const struct code_view *view, int y, const struct weight *weights, bool selected)
 {
 	const struct annotation_text_options *listing = &view->browser->listing;
@@ -164,7 +148,7 @@ static void draw_row(const struct code_view *view, int y, size_t row, size_t jum
 {
 	const struct annotation_row *shown = &view->rows.at[row];
 	const struct code *code = &view->annotation.code;
-	const struct code_target *target = branch_of(shown->annotated);
+	const struct code_target *target = annotated_branch(shown->annotated);
 	bool selected = row == view->scroller.cursor, addresses = view->browser->shows_addresses;
 	double percent = shown->weights ? percent_of(shown->weights[0].period, view->annotation.totals[0].period) : 0;
 	enum look look = selected					    ? LOOK_CURSOR :
@@ -184,18 +168,14 @@ static void draw_row(const struct code_view *view, int y, size_t row, size_t jum
 
 		x = screen_format(y, x, width + 2, selected ? look : LOOK_FAINT, "%*" PRIx64 ":", width,
 				  address - base);
-		x = screen_put(y, x, 2, look,
-			       !target			       ? "" :
-			       !is_inside(view, target)	       ? "→" :
-			       target->shown_address > address ? "↓" :
-								 "↑");
+		x = screen_put(y, x, 2, look, annotation_arrow(&view->annotation, shown->annotated));
 	}
 
-	const char *text = row_text(view, row), *named = target && !addresses ? strstr(text, " <") : NULL;
-	const char *operand = named ? memrchr(text, ' ', (size_t)(named - text)) : NULL;
+	const char *text = row_text(view, row),
+		   *operand = target && !addresses ? annotated_operand(shown->annotated, text) : NULL;
 
 	/* With offsets, a target is its offset or its name alone. */
-	if (operand && is_inside(view, target))
+	if (operand && annotation_holds(&view->annotation, target))
 		screen_format(y, x, COLS, look, "%.*s %" PRIx64, (int)(operand - text), text,
 			      target->shown_address - code->shown_start);
 	else if (operand && target->name && !target->offset)
@@ -215,8 +195,8 @@ static void draw(void *context)
 
 	scroller_settle(&view->scroller, view->rows.count, height());
 
-	const struct code_target *target = branch_of(view->rows.at[view->scroller.cursor].annotated);
-	size_t jump_row = target && is_inside(view, target) && !view->browser->hides_arrows ?
+	const struct code_target *target = annotated_branch(view->rows.at[view->scroller.cursor].annotated);
+	size_t jump_row = target && annotation_holds(&view->annotation, target) && !view->browser->hides_arrows ?
 				  row_at(view, target->shown_address) :
 				  NO_ROW;
 	AUTO_BUFFER title = {0};
@@ -279,8 +259,9 @@ static bool toggle_source(struct code_view *view, bool by_line)
 static bool follow(struct code_view *view)
 {
 	struct screen *screen = &view->browser->screen;
-	const struct code_target *target = branch_of(view->rows.at[view->scroller.cursor].annotated);
-	size_t row = target && is_inside(view, target) ? row_at(view, target->shown_address) : NO_ROW;
+	const struct code_target *target = annotated_branch(view->rows.at[view->scroller.cursor].annotated);
+	size_t row =
+		target && annotation_holds(&view->annotation, target) ? row_at(view, target->shown_address) : NO_ROW;
 
 	if (row != NO_ROW) {
 		view->scroller.cursor = row;

@@ -123,3 +123,31 @@ void annotation_by_line(struct annotation *annotation, bool at_call_sites, line_
 			weight_add(&line->weights[member], annotated->weights[member]);
 	}
 }
+
+/* An instruction that only takes an address, such as lea, leads nowhere. */
+const struct code_target *annotated_branch(const struct annotated *annotated)
+{
+	const struct instruction *instruction = annotated ? &annotated->instruction : NULL;
+
+	if (!instruction || !instruction->refers || strstr(instruction->text, "  # "))
+		return NULL;
+	return instruction->target.function || instruction->target.elsewhere ? &instruction->target : NULL;
+}
+
+const char *annotation_arrow(const struct annotation *annotation, const struct annotated *annotated)
+{
+	const struct code_target *target = annotated_branch(annotated);
+
+	if (!target)
+		return "";
+	if (!annotation_holds(annotation, target))
+		return "→";
+	return target->shown_address > annotated->instruction.shown_address ? "↓" : "↑";
+}
+
+const char *annotated_operand(const struct annotated *annotated, const char *text)
+{
+	const char *named = annotated_branch(annotated) ? strstr(text, " <") : NULL;
+
+	return named ? memrchr(text, ' ', (size_t)(named - text)) : NULL;
+}

@@ -46,6 +46,19 @@ struct annotation_request {
 const char *annotation_build(struct annotation *annotation, const struct annotation_request *request);
 void annotation_release(struct annotation *annotation);
 
+/* Where a jump or a call leads, or NULL. `annotated` may be NULL. */
+const struct code_target *annotated_branch(const struct annotated *annotated);
+
+static inline bool annotation_holds(const struct annotation *annotation, const struct code_target *target)
+{
+	return !target->elsewhere && target->shown_address - annotation->code.shown_start < annotation->code.bytes.size;
+}
+
+/* The arrow of a jump or a call, or "". */
+const char *annotation_arrow(const struct annotation *annotation, const struct annotated *annotated);
+/* Where in its text the target of a jump or a call starts, with the space before it; NULL if it has none. */
+const char *annotated_operand(const struct annotated *annotated, const char *text);
+
 /* NULL if the place has no file. */
 struct source_text *annotation_source(struct annotation *annotation, struct source_place place);
 

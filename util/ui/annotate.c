@@ -7,6 +7,7 @@ struct annotator {
 	struct output *output;
 	const struct annotate_options *options;
 	struct sources sources;
+	const struct recording *recording;
 	struct interner said; /* each complaint is made once */
 	size_t printed;
 };
@@ -45,6 +46,14 @@ static void explain_sources(struct annotator *annotator, const struct annotation
 	}
 }
 
+static u64 frequency_of(const struct recording *recording, const struct view *view)
+{
+	vec_each (event, &recording->events)
+		if (view->member_of[(*event)->index] == 0)
+			return (*event)->attr.freq ? (*event)->attr.sample_freq : 0;
+	return 0;
+}
+
 static int print_function(struct annotator *annotator, const struct hot_function *function, const struct view *view)
 {
 	const struct annotate_options *options = annotator->options;
@@ -54,6 +63,7 @@ static int print_function(struct annotator *annotator, const struct hot_function
 	AUTO(annotation_release) struct annotation annotation;
 	const char *problem = annotation_build(&annotation, &request);
 	struct dso *dso = function->key->dso;
+	struct annotation_text_options layout = options->text;
 
 	if (!problem && options->text.by_line && !annotation.declaration.place.file)
 		problem = "it has no source lines; build it with -g, install its debug package, or leave out --by-line";
@@ -75,7 +85,8 @@ static int print_function(struct annotator *annotator, const struct hot_function
 			  dso->long_name);
 	if (!options->text.hide_source)
 		explain_sources(annotator, &annotation);
-	annotation_text_add(annotator->output, &annotation, &options->text);
+	layout.frequency = frequency_of(annotator->recording, view);
+	annotation_text_add(annotator->output, &annotation, &layout);
 	annotator->printed++;
 	return 0;
 }
@@ -116,7 +127,7 @@ int annotate_print(struct output *output, struct replay *replay, const struct an
 	AUTO(hot_functions_release) struct hot_functions functions;
 	AUTO_VEC hot_function_vec chosen = {0};
 	AUTO_VEC view_vec views = {0};
-	struct annotator annotator = {output, options, {options->source}};
+	struct annotator annotator = {output, options, {options->source}, replay->recording};
 
 	hot_functions_collect(&functions, replay, &tally);
 	views_build(&views, &functions.arena, replay->recording, &tally, options->grouping);

@@ -1,6 +1,7 @@
 #include "ui/annotation-text.h"
 
 #include "base/text.h"
+#include "ui/report-text.h"
 
 #include <stdio.h>
 
@@ -16,6 +17,7 @@ struct printer {
 	annotation_row_vec *rows;
 	struct file_labels files;
 	int weight_width, address_width;
+	VEC(bool) jumped_to; /* by offset, in the brief layout */
 	/* What the last source line was, and the furthest one shown of the function's own. */
 	struct source_place place;
 	const struct inlined_call *inlined;
@@ -40,6 +42,11 @@ static void add_margin(const struct printer *printer, const struct weight *weigh
 	for (u32 member = 0; member < printer->annotation->view->members; member++) {
 		bool counts = options->show_period || options->show_samples;
 
+		buffer_add_repeated(printer->text, ' ', options->brief && member);
+		if (options->brief && weights && !weights[member].samples) {
+			buffer_add_repeated(printer->text, ' ', printer->weight_width);
+			continue;
+		}
 		if (!weights || (!counts && !weights[member].period)) {
 			buffer_add_repeated(printer->text, ' ', printer->weight_width - (weights ? 4 : 0));
 			buffer_add_string(printer->text, weights ? "0.00" : "");
@@ -53,13 +60,26 @@ static void add_margin(const struct printer *printer, const struct weight *weigh
 				 share_of(printer, weights, member));
 		output_add_heat(printer->output, share_of(printer, weights, member), cell);
 	}
-	buffer_add_string(printer->text, " :");
+	buffer_add_string(printer->text, options->brief ? "" : " :");
 }
 
 static void add_place(struct printer *printer, const struct source_file *file, u64 line)
 {
 	buffer_add_format(printer->text, "%s:%" PRIu64,
 			  file_labels_get(&printer->files, file_labels_add(&printer->files, file->path)), line);
+}
+
+static void add_brief_heading(const struct printer *printer, const char *unit, struct weight total)
+{
+	const struct annotation *annotation = printer->annotation;
+
+	report_text_add_samples(printer->text, annotation->view, total.samples);
+	if (printer->options->frequency)
+		buffer_add_format(printer->text, ", %" PRIu64 " Hz", printer->options->frequency);
+	buffer_add_format(printer->text, ", Event count (approx.): %" PRIu64 ", [percent: local period]\n%s%s %s\n%s\n",
+			  total.period, symbol_name(annotation->symbol),
+			  strchr(symbol_name(annotation->symbol), '(') ? "" : "()", annotation->symbol->dso->long_name,
+			  unit);
 }
 
 static void add_heading(const struct printer *printer, const char *what)
@@ -70,14 +90,18 @@ static void add_heading(const struct printer *printer, const char *what)
 			   printer->options->show_samples ? "Samples" :
 							    "Percent";
 	size_t start = printer->text->size;
-	u64 samples = 0;
+	struct weight total = {0};
 
 	for (u32 member = 0; member < annotation->view->members; member++)
-		samples += annotation->totals[member].samples;
+		weight_add(&total, annotation->totals[member]);
+	if (printer->options->brief) {
+		add_brief_heading(printer, unit, total);
+		return;
+	}
 	buffer_add_format(printer->text, " %-*s|\t%s of %s for %s (%" PRIu64 " samples, percent: local period)\n",
 			  printer->weight_width * (int)annotation->view->members, unit, what,
 			  printer->options->full_paths ? dso->long_name : dso->short_name, annotation->view->title,
-			  samples);
+			  total.samples);
 	buffer_add_repeated(printer->text, '-', (ptrdiff_t)(printer->text->size - start) + 4);
 	buffer_add_char(printer->text, '\n');
 }
@@ -99,7 +123,10 @@ static void add_source_line(struct printer *printer, const struct source_text *s
 	const char *line = source_line(source, number);
 
 	add_margin(printer, weights);
-	buffer_add_format(printer->text, " %-4u ", number);
+	if (printer->options->brief && !printer->options->by_line)
+		buffer_add_repeated(printer->text, ' ', printer->address_width + 4);
+	else
+		buffer_add_format(printer->text, " %-4u ", number);
 	if (line)
 		source_line_add(printer->text, printer->options->by_line ? line : line + strspn(line, " \t"));
 	else
@@ -167,6 +194,49 @@ static void add_source(struct printer *printer, const struct annotated *annotate
 	printer->inlined = annotated->inlined;
 }
 
+static void add_label_and_arrow(const struct printer *printer, const struct annotated *annotated)
+{
+	const struct instruction *instruction = &annotated->instruction;
+	u64 offset = instruction->shown_address - printer->annotation->code.shown_start;
+	const char *arrow =
+		starts_with(instruction->text, "ret") ? "←" : annotation_arrow(printer->annotation, annotated);
+
+	if (offset < printer->jumped_to.count && printer->jumped_to.at[offset])
+		buffer_add_format(printer->text, "%*" PRIx64 ": ", printer->address_width + 2, offset);
+	else
+		buffer_add_repeated(printer->text, ' ', printer->address_width + 4);
+	buffer_add_format(printer->text, "%1s ", arrow);
+}
+
+/* In the brief layout a target is its offset or its name alone. */
+static void add_instruction_text(const struct printer *printer, const struct annotated *annotated)
+{
+	const struct code_target *target = &annotated->instruction.target;
+	const char *text = annotated->instruction.text;
+	const char *operand = printer->options->brief ? annotated_operand(annotated, text) : NULL;
+
+	if (operand && annotation_holds(printer->annotation, target))
+		buffer_add_format(printer->text, "%.*s %" PRIx64, (int)(operand - text), text,
+				  target->shown_address - printer->annotation->code.shown_start);
+	else if (operand && target->name && !target->offset)
+		buffer_add_format(printer->text, "%.*s %s", (int)(operand - text), text, target->name);
+	else
+		buffer_add_string(printer->text, text);
+}
+
+static void find_jump_targets(struct printer *printer)
+{
+	const struct annotation *annotation = printer->annotation;
+
+	vec_grow_zeroed(&printer->jumped_to, annotation->code.bytes.size);
+	vec_each (annotated, &annotation->instructions) {
+		const struct code_target *target = annotated_branch(annotated);
+
+		if (target && annotation_holds(annotation, target))
+			printer->jumped_to.at[target->shown_address - annotation->code.shown_start] = true;
+	}
+}
+
 static void add_instruction(struct printer *printer, const struct annotated *annotated)
 {
 	const struct instruction *instruction = &annotated->instruction;
@@ -176,6 +246,8 @@ static void add_instruction(struct printer *printer, const struct annotated *ann
 	add_margin(printer, annotated->weights);
 	if (printer->rows) {
 		vec_last(printer->rows)->annotated = annotated;
+	} else if (printer->options->brief) {
+		add_label_and_arrow(printer, annotated);
 	} else {
 		buffer_add_hex(text, instruction->shown_address, printer->address_width + 3, ' ');
 		buffer_add_string(text, ":   ");
@@ -186,7 +258,7 @@ static void add_instruction(struct printer *printer, const struct annotated *ann
 					  (u8)code->bytes.at[instruction->shown_address - code->shown_start + i]);
 		buffer_add_repeated(text, ' ', BYTES_COLUMN - 3 * (ptrdiff_t)instruction->size);
 	}
-	buffer_add_string(text, instruction->text);
+	add_instruction_text(printer, annotated);
 	if (printer->options->line_summary && annotated->place.file &&
 	    share_of(printer, annotated->weights, 0) > NOTABLE_PERCENT) {
 		buffer_add_string(text, " // ");
@@ -228,7 +300,8 @@ static void add_disassembly_heading(struct printer *printer)
 	struct annotation *annotation = printer->annotation;
 	const struct code *code = &annotation->code;
 
-	printer->address_width = snprintf(NULL, 0, "%" PRIx64, code->shown_start + code->bytes.size);
+	printer->address_width =
+		snprintf(NULL, 0, "%" PRIx64, (printer->options->brief ? 0 : code->shown_start) + code->bytes.size);
 	add_heading(printer, "Source code & Disassembly");
 	add_remark(printer, "%s", "");
 	if (!code->from_running_kernel)
@@ -245,6 +318,8 @@ static void add_disassembly(struct printer *printer)
 	printer->own_line = printer->annotation->declaration.place.line - 1;
 	if (!printer->rows)
 		add_disassembly_heading(printer);
+	if (printer->options->brief)
+		find_jump_targets(printer);
 	vec_each (annotated, &printer->annotation->instructions) {
 		if (!printer->options->hide_source)
 			add_source(printer, annotated);
@@ -309,6 +384,7 @@ static void print(struct printer *printer)
 	else
 		add_disassembly(printer);
 	file_labels_release(&printer->files);
+	vec_release(&printer->jumped_to);
 }
 
 void annotation_rows_add(annotation_row_vec *rows, struct buffer *text, struct annotation *annotation,
@@ -321,5 +397,7 @@ void annotation_text_add(struct output *output, struct annotation *annotation,
 			 const struct annotation_text_options *options)
 {
 	print(&(struct printer){output, &output->text, annotation, options,
-				.weight_width = options->show_period ? 12 : 8});
+				.weight_width = options->show_period ? 12 :
+						options->brief	     ? 6 :
+								       8});
 }

@@ -1,4 +1,4 @@
-/* One annotated function as text: upstream's --stdio layout, or its source by line. */
+/* One annotated function as text: upstream's --stdio or --stdio2 layout, or its source by line. */
 #pragma once
 
 #include "profile/annotation.h"
@@ -7,6 +7,8 @@
 
 struct annotation_text_options {
 	bool by_line, hide_source, raw_bytes, line_summary, show_samples, show_period, full_paths;
+	bool brief;    /* --stdio2: offsets, labels and arrows, and no zeros */
+	u64 frequency; /* of the samples, for its heading; 0 if they have a fixed period */
 };
 
 struct annotation_row {

@@ -82,17 +82,28 @@ static void lay_out(struct table *table)
 	}
 }
 
-static void add_headings(const struct table *table)
+void report_text_add_samples(struct buffer *text, const struct view *view, u64 samples)
 {
-	const struct view *view = table->histogram->view;
-	struct buffer *text = &table->output->text;
-	u64 samples = view->total.samples;
 	const char *unit = " KMG";
 
 	for (; samples > 1000 && unit[1]; unit++)
 		samples /= 1000;
-	buffer_add_format(text, "# Samples: %" PRIu64 "%c of event%s '%s'\n# Event count (approx.): %" PRIu64 "\n#\n",
-			  samples, *unit, view->members > 1 ? "s" : "", view->title, view->total.period);
+	buffer_add_format(text, "Samples: %" PRIu64 "%c of event%s '%s'", samples, *unit, view->members > 1 ? "s" : "",
+			  view->title);
+}
+
+static void add_totals(struct buffer *text, const struct view *view)
+{
+	buffer_add_string(text, "# ");
+	report_text_add_samples(text, view, view->total.samples);
+	buffer_add_format(text, "\n# Event count (approx.): %" PRIu64 "\n#\n", view->total.period);
+}
+
+static void add_headings(const struct table *table)
+{
+	struct buffer *text = &table->output->text;
+
+	add_totals(text, table->histogram->view);
 	vec_each (shown, &table->columns)
 		buffer_add_format(text, "%s%*s", shown == table->columns.at ? "# " : table->gap,
 				  (int)(is_right_aligned(shown->column) ? shown->width : -shown->width),

@@ -14,3 +14,5 @@ struct report_text_options {
 };
 
 void report_text_print(struct output *output, const struct profile *profile, const struct report_text_options *options);
+/* "Samples: 12K of event 'cycles'" */
+void report_text_add_samples(struct buffer *text, const struct view *view, u64 samples);
