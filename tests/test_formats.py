@@ -221,6 +221,7 @@ def test_firefox_threads_times_and_categories(box):
     assert [sample[:2] for sample in samples] == [(0, 100), (100, 100), (200, 101), (300, 200), (400, 100), (500, 200)]
     assert profile["meta"]["interval"] == pytest.approx(10000 / 6 / MILLISECOND, abs=1e-6)
     assert "grey" in [category["color"] for category in profile["meta"]["categories"]]
+    assert [thread["processName"] for thread in profile["threads"]] == ["app", "app", "tool"]
     categories = {thread["stringTable"][frame["location"]]: profile["meta"]["categories"][frame["category"]]["name"]
                   for thread in profile["threads"] for frame in rows(thread["frameTable"])}
     assert categories["copy (in libcopy.so)"] == "User"

@@ -65,12 +65,16 @@ static void encode_locations(const struct flame *flame, struct arena *arena, str
 }
 
 /* Takes tables that are empty. */
-static void add_thread(struct buffer *out, struct tables tables, const struct strip *strip, u64 grain)
+static void add_thread(struct buffer *out, struct tables tables, const struct strip *strip,
+		       const struct timeline *timeline)
 {
-	u64 unspent = grain / 2;
+	const struct strip *first = table_find(&timeline->strips, {strip->key.pid, strip->key.pid});
+	u64 grain = timeline->grain, unspent = grain / 2;
 
 	buffer_add_format(out, "{\"pid\":%d,\"tid\":%d,\"name\":", strip->key.pid, strip->key.tid);
 	json_add_string(out, strip->name);
+	buffer_add_string(out, "\"processName\":");
+	json_add_string(out, (first ?: strip)->name);
 	buffer_add_string(out, "\"processType\":\"default\",\"registerTime\":0,\"unregisterTime\":null,"
 			       "\"markers\":{\"schema\":{\"name\":0,\"startTime\":1,\"endTime\":2,\"phase\":3,"
 			       "\"category\":4,\"data\":5},\"data\":[]},"
@@ -139,7 +143,7 @@ void firefox_write(struct output *output, const struct exported *exported)
 				  categories[i][0], categories[i][1]);
 	json_close(&json, "]},\"libs\":[],\"processes\":[],\"pausedRanges\":[],\"threads\":[");
 	vec_each (strip, &timeline.strips)
-		add_thread(&json, (struct tables){exported->flame, &locations}, strip, timeline.grain);
+		add_thread(&json, (struct tables){exported->flame, &locations}, strip, &timeline);
 	json_close(&json, "]}\n");
 	compress_gzip(&output->text, json.at, json.size);
 }
