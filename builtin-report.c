@@ -1,6 +1,8 @@
 #include "builtin.h"
 
+#include "base/text.h"
 #include "browser/browser.h"
+#include "profile/histogram.h"
 #include "profile/unmatched.h"
 #include "ui/dump-text.h"
 #include "ui/header-text.h"
@@ -12,8 +14,18 @@ struct report {
 	struct report_text_options text;
 	enum choice colour;
 	struct interface_choice interface;
-	bool header_only, stats, dump, inverted;
+	bool header_only, stats, dump, inverted, relative;
 };
+
+static int set_percentage(const struct option *option, const char *argument, bool negated)
+{
+	bool *relative = option->value;
+
+	*relative = !negated && string_equal(argument, "relative");
+	if (negated || *relative || string_equal(argument, "absolute"))
+		return 0;
+	return option_error(option, "takes relative or absolute, not '%s'", argument);
+}
 
 static int print_profile(struct report *report, struct replay *replay, struct output *output)
 {
@@ -22,6 +34,8 @@ static int print_profile(struct report *report, struct replay *replay, struct ou
 	if (profile_build(&profile, &report->profile, replay))
 		return -1;
 	profile_warn_if_all_filtered(&profile);
+	if (report->relative)
+		histogram_narrow_totals(&profile);
 	if (profile.views.count && interface_is_browser(&report->interface))
 		return browse_profile(&profile, &(struct browser_options){.percent_limit = report->text.percent_limit});
 
@@ -30,6 +44,8 @@ static int print_profile(struct report *report, struct replay *replay, struct ou
 
 	if (profile.views.count) {
 		report_text_print(output, &profile, &report->text);
+	} else if (profile.tally.rows.count) {
+		warning("no sample of %s is in a function that has a name; leave out -U", reader_name(replay->reader));
 	} else {
 		AUTO_FREE char *explanation = replay_explain_no_samples(replay);
 
@@ -64,9 +80,15 @@ int cmd_report(char **argv)
 	const struct option table[] = {
 		REPLAY_OPTIONS(&report.replay, 'd'),
 		SYMBOLS_OPTION(&report.replay),
+		OPTION_STRING(0, "symbol-filter", &profile->symbol_part, "text",
+			      "only functions with this in their names"),
+		OPTION_FLAG('U', "hide-unresolved", &profile->hide_unresolved, "leave out addresses that have no name"),
+		OPTION_CALLBACK(0, "percentage", &report.relative, "relative|absolute",
+				"shares of what the filters keep, or of everything (absolute)", set_percentage),
 		INTERFACE_OPTIONS(&report.interface),
 		OPTION_STRING('s', "sort", &profile->sort, "key[,key...]", "what makes a line (comm,dso,symbol)"),
 		OPTION_STRING('F', "fields", &profile->fields, "key[,key...]", "the columns, and their order"),
+		OPTION_FLAG(0, "hierarchy", &report.text.hierarchy, "print a tree, with a level for each key"),
 		WEIGHT_COLUMN_OPTIONS(profile),
 		OPTION_PERCENT(0, "percent-limit", &report.text.percent_limit, "leave out lines below this share"),
 		OPTION_STRING('t', "field-separator", &report.text.separator, "text", "put this between columns"),
@@ -98,6 +120,14 @@ int cmd_report(char **argv)
 	};
 
 	options_parse(&(struct command_line){"perf report [<options>]", table, OPERANDS_NONE}, argv);
+	if (report.text.hierarchy && (profile->fields || report.text.separator || profile->children == CHOICE_YES)) {
+		error("--hierarchy cannot go with -F, -t or --children; choose its levels with -s");
+		return EXIT_USAGE;
+	}
+	if (report.text.hierarchy) {
+		profile->children = CHOICE_NO;
+		report.interface = (struct interface_choice){.text = true};
+	}
 	if (profile->graph.threshold < 0)
 		profile->graph.threshold = report.text.percent_limit > 0 ? report.text.percent_limit : 0.5;
 	if (report.inverted)

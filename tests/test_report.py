@@ -309,3 +309,43 @@ def test_an_empty_table_is_explained(recorded, arguments, warning):
 
 def test_a_filter_that_matches_in_part_is_no_cause_for_a_warning(recorded):
     assert report(recorded, "-S", "nonesuch,parse").stderr == ""
+
+
+def test_percentages_of_what_the_filters_keep(box):
+    data.workload(box, data.USUAL | data.CHAIN).save(box)
+    flat = ["-s", "sym", "-g", "none", "--percentage"]
+    assert rows(box, *flat, "relative", "--no-children", "-S", "parse,copy") == ["66.67% [.] parse", "33.33% [.] copy"]
+    assert rows(box, *flat, "absolute", "--no-children", "-S", "parse,copy") == ["40.00% [.] parse", "20.00% [.] copy"]
+    assert rows(box, *flat, "relative", "-c", "tool", "-d", "app") == ["100.00% 16.67% [.] main"]
+    assert "relative or absolute" in report(box, *flat, "other", status=129).stderr
+
+
+def test_symbol_filter_takes_a_part_of_a_name(recorded):
+    assert rows(recorded, "-s", "sym", "--symbol-filter", "r") == ["40.00% [.] parse", "25.00% [.] render"]
+
+
+def test_hide_unresolved_drops_samples_and_callers(box):
+    recording = data.started(box, fields=data.USUAL | data.CHAIN)
+    for chain in [data.PARSE, 0x1234, data.MAIN + 8], [0x1234, data.MAIN + 8]:
+        recording.sample(data.SECOND, chain[0], 100, 100, 1000, 0, 0, [data.IN_USER, *chain])
+    recording.save(box)
+    assert rows(box, "-U", "-s", "sym", "-g", "none") == ["100.00% 0.00% [.] main", "100.00% 100.00% [.] parse"]
+    assert "0x" in report(box).stdout and "0x" not in report(box, "-U").stdout
+
+
+def test_hierarchy(recorded):
+    assert report(recorded, "--hierarchy", "-n", "-s", "dso,sym", "--percent-limit", 5).stdout.endswith("""\
+#    Overhead       Samples  Shared Object / Symbol
+# .........................  ......................
+#
+    69.00%             4     app
+       40.00%             2     [.] parse
+       25.00%             1     [.] render
+    20.00%             1     libcopy.so
+       20.00%             1     [.] copy
+    11.00%             1     [kernel.kallsyms]
+       11.00%             1     [k] schedule
+
+
+""")
+    assert "cannot go with" in report(recorded, "--hierarchy", "-F", "sym", status=129).stderr

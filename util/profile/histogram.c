@@ -111,7 +111,8 @@ static u32 call_for_stack(struct builder *builder, u32 root, u32 context, u32 st
 
 	while (builder->missing.count) {
 		stack = builder->missing.at[--builder->missing.count];
-		call = call_for_frame(builder, call, nodes[stack].key.item, context, &inlined);
+		if (!profile_hides_frame(builder->profile, nodes[stack].key.item))
+			call = call_for_frame(builder, call, nodes[stack].key.item, context, &inlined);
 		builder->call_of_stack.at[stack].root_plus_one = root + 1;
 		builder->call_of_stack.at[stack].call = call;
 		builder->call_of_stack.at[stack].inlined = inlined;
@@ -298,7 +299,7 @@ void histogram_build(struct histogram *histogram, const struct profile *profile,
 		int member = view->member_of[profile->tally.circumstances.at[row->key.circumstance].key.event];
 
 		vec_push(&histogram->call_of_row, NO_CALL);
-		if (member != NOT_IN_VIEW)
+		if (member != NOT_IN_VIEW && !profile_hides_row(profile, row))
 			add_row(&builder, row, (u32)member);
 	}
 	interner_release(&builder.contexts);
@@ -320,4 +321,44 @@ void histogram_release(struct histogram *histogram)
 	vec_release(&histogram->calls);
 	vec_release(&histogram->call_of_row);
 	arena_release(&histogram->arena);
+}
+
+/* A sample is shown by its own line; with Children, also by that of any of its callers. */
+static void sum_shown_samples(const struct histogram *histogram, struct view *view)
+{
+	AUTO_VEC VEC(struct {
+		u32 member;
+		bool shown;
+	}) paths = {0}; /* by call; callers come first */
+
+	vec_grow_zeroed(&paths, histogram->calls.count);
+	view->total = (struct weight){0};
+	memset(view->totals, 0, view->members * sizeof(*view->totals));
+	for (size_t id = 0; id < paths.count; id++) {
+		const struct stack_node *node = &histogram->tree.nodes.at[id];
+		const struct call *call = &histogram->calls.at[id];
+
+		if (node->key.parent == NO_STACK) {
+			paths.at[id].member = node->key.item % view->members;
+			continue;
+		}
+		paths.at[id].member = paths.at[node->key.parent].member;
+		paths.at[id].shown = histogram->entries.at[call->entry].admitted ||
+				     (profile_has_children(histogram->profile) && paths.at[node->key.parent].shown);
+		if (paths.at[id].shown) {
+			weight_add(&view->totals[paths.at[id].member], call->self);
+			weight_add(&view->total, call->self);
+		}
+	}
+}
+
+void histogram_narrow_totals(struct profile *profile)
+{
+	vec_each (view, &profile->views) {
+		struct histogram histogram;
+
+		histogram_build(&histogram, profile, view);
+		sum_shown_samples(&histogram, view);
+		histogram_release(&histogram);
+	}
 }

@@ -42,6 +42,8 @@ struct histogram {
 
 void histogram_build(struct histogram *histogram, const struct profile *profile, const struct view *view);
 void histogram_release(struct histogram *histogram);
+/* Makes each view's totals those of the samples that pass the filters, so that shares are of them. */
+void histogram_narrow_totals(struct profile *profile);
 
 /* What the line is ranked by: Children if that is shown, else its own weight. Of the first member. */
 static inline u64 entry_period(const struct histogram *histogram, const struct entry *entry)
@@ -66,7 +68,7 @@ static inline bool histogram_admits_row(const struct histogram *histogram, u32 r
 	const struct profile *profile = histogram->profile;
 	bool in_view = histogram->call_of_row.at[row] != NO_CALL;
 
-	if (!in_view || !filter_has_frames(&profile->replay->filter))
+	if (!in_view || (!filter_has_frames(&profile->replay->filter) && !profile->options.symbol_part))
 		return in_view;
 	each_site_of (site, &profile->sites, profile->tally.rows.at[row].key.frame)
 		if (profile->sites.table.at[*site].admitted)

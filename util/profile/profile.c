@@ -267,6 +267,26 @@ static void forget_names(struct profile *profile)
 	arena_release(&profile->arena);
 }
 
+static void admit_by_part_of_name(struct sites *sites, const char *part)
+{
+	vec_each (site, &sites->table)
+		site->admitted &= site->key.symbol && strstr(symbol_name(site->key.symbol), part);
+}
+
+static void discount_hidden_rows(struct profile *profile)
+{
+	struct tally *tally = &profile->tally;
+
+	vec_each (row, &tally->rows) {
+		struct weight *total = &tally->totals.at[tally->circumstances.at[row->key.circumstance].key.event];
+
+		if (profile_hides_row(profile, row)) {
+			*total = weight_less(*total, row->weight);
+			row->weight = (struct weight){0};
+		}
+	}
+}
+
 void profile_name(struct profile *profile)
 {
 	struct replay *replay = profile->replay;
@@ -275,6 +295,10 @@ void profile_name(struct profile *profile)
 	vec_grow_zeroed(&profile->tally.totals, replay->recording->events.count);
 	profile->sites = (struct sites){.files.full_paths = profile->options.full_paths};
 	sites_build(&profile->sites, &replay->frames, &replay->filter, &replay->progress);
+	if (profile->options.symbol_part)
+		admit_by_part_of_name(&profile->sites, profile->options.symbol_part);
+	if (profile->options.hide_unresolved)
+		discount_hidden_rows(profile);
 	views_build(&profile->views, &profile->arena, replay->recording, &profile->tally, profile->options.grouping);
 	views_add_wall_time(&profile->views, &profile->arena, replay->recording, &profile->tally);
 	note_stripped_files(profile);

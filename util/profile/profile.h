@@ -24,10 +24,12 @@ struct profile_options {
 	const char *sort, *fields;
 	const char *parent_pattern;
 	const char *time_slice;
+	const char *symbol_part; /* only functions with this in their names */
 	struct graph_options graph;
 	enum choice children, grouping, branches, inlined;
 	u64 max_stack; /* 0 for no limit */
 	bool show_samples, show_period, exclude_other, memory, nanoseconds, verbose, full_paths;
+	bool hide_unresolved; /* as if samples and callers with no name had not been recorded */
 	/* What to keep, though no column needs it. */
 	unsigned details;
 	bool lines, moments;
@@ -67,6 +69,19 @@ void profile_name(struct profile *profile);
 const struct view *profile_view_of(const struct profile *profile, const char *event);
 /* The stack above the row's own frame. */
 u32 profile_callers_of(const struct profile *profile, const struct row *row);
+
+static inline bool profile_hides_frame(const struct profile *profile, u32 frame)
+{
+	const struct frame *hit = &profile->replay->frames.table.at[frame];
+
+	return profile->options.hide_unresolved && (!hit->symbol || hit->symbol->unnamed);
+}
+
+static inline bool profile_hides_row(const struct profile *profile, const struct row *row)
+{
+	return profile_hides_frame(profile, row->key.frame) ||
+	       (profile->options.branches == CHOICE_YES && profile_hides_frame(profile, row->key.other_frame));
+}
 
 static inline bool profile_has_children(const struct profile *profile)
 {

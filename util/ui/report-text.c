@@ -1,10 +1,13 @@
 #include "ui/report-text.h"
 
 #include "base/text.h"
+#include "profile/hierarchy.h"
 #include "ui/graph-text.h"
 #include "ui/width.h"
 
 #include <stdio.h>
+
+enum { LEVEL_INDENT = 3 };
 
 struct shown_column {
 	const struct column *column;
@@ -18,6 +21,7 @@ struct table {
 	const struct report_text_options *options;
 	const struct histogram *histogram;
 	VEC(struct shown_column) columns;
+	VEC(struct shown_column) levels; /* the keys of a hierarchy, which are then not among the columns */
 	const char *gap;
 };
 
@@ -78,7 +82,10 @@ static void lay_out(struct table *table)
 
 			shown.width = MAX(shown.width, width);
 		}
-		vec_push(&table->columns, shown);
+		if (table->options->hierarchy && !column_is_weight(column))
+			vec_push(&table->levels, shown);
+		else
+			vec_push(&table->columns, shown);
 	}
 }
 
@@ -97,6 +104,41 @@ static void add_totals(struct buffer *text, const struct view *view)
 	buffer_add_string(text, "# ");
 	report_text_add_samples(text, view, view->total.samples);
 	buffer_add_format(text, "\n# Event count (approx.): %" PRIu64 "\n#\n", view->total.period);
+}
+
+static ptrdiff_t indent_of_last_level(const struct table *table)
+{
+	return LEVEL_INDENT * ((ptrdiff_t)table->levels.count - 1);
+}
+
+static void add_hierarchy_headings(const struct table *table)
+{
+	struct buffer *text = &table->output->text;
+	ptrdiff_t widest = 0;
+
+	add_totals(text, table->histogram->view);
+
+	size_t start = text->size;
+
+	buffer_add_char(text, '#');
+	buffer_add_repeated(text, ' ', indent_of_last_level(table));
+	vec_each (shown, &table->columns)
+		buffer_add_format(text, "%s%*s", shown == table->columns.at ? " " : table->gap, (int)shown->width,
+				  shown->heading);
+
+	size_t keys_start = text->size;
+
+	vec_each (level, &table->levels) {
+		buffer_add_format(text, "%s%s", level == table->levels.at ? table->gap : " / ",
+				  level->heading + strspn(level->heading, " "));
+		widest = MAX(widest, LEVEL_INDENT * (level - table->levels.at) + level->width);
+	}
+	widest = MAX(widest, (ptrdiff_t)(text->size - keys_start - strlen(table->gap)));
+	buffer_add_string(text, "\n# ");
+	buffer_add_repeated(text, '.', (ptrdiff_t)(keys_start - start - strlen("# ")));
+	buffer_add_string(text, table->gap);
+	buffer_add_repeated(text, '.', widest);
+	buffer_add_string(text, "\n#\n");
 }
 
 static void add_headings(const struct table *table)
@@ -156,7 +198,7 @@ static ptrdiff_t add_cell(const struct table *table, const struct shown_column *
 	return padding + width;
 }
 
-static void add_line(const struct table *table, const struct entry *entry)
+static void add_columns(const struct table *table, const struct entry *entry)
 {
 	struct buffer *text = &table->output->text;
 
@@ -172,7 +214,58 @@ static void add_line(const struct table *table, const struct entry *entry)
 		if (!column->is_symbol || shown != vec_last(&table->columns))
 			buffer_add_repeated(text, ' ', shown->width - used);
 	}
-	buffer_add_char(text, '\n');
+}
+
+static bool is_below_limit(const struct table *table, const struct entry *entry)
+{
+	const struct histogram *histogram = table->histogram;
+
+	return percent_of(entry_period(histogram, entry), histogram->view->totals[0].period) <
+	       table->options->percent_limit;
+}
+
+static void add_call_graph(const struct table *table, struct call_graph *graph, const struct entry *entry)
+{
+	if (table->histogram->profile->options.graph.style != GRAPH_NONE)
+		graph_text_add(table->output, graph, entry);
+	output_flush_if_full(table->output);
+}
+
+static void add_level(const struct table *table, struct call_graph *graph, const struct hierarchy_node *parent,
+		      const struct shown_column *level)
+{
+	struct buffer *text = &table->output->text;
+	AUTO_VEC hierarchy_node_vec parts = {0};
+	AUTO_ARENA arena = {0};
+
+	hierarchy_divide(&parts, &arena, table->histogram, parent, level->column);
+	vec_each (part, &parts) {
+		if (is_below_limit(table, &part->sum))
+			break;
+		buffer_add_repeated(text, ' ', LEVEL_INDENT * (level - table->levels.at));
+		add_columns(table, &part->sum);
+		buffer_add_repeated(text, ' ', indent_of_last_level(table));
+		buffer_add_format(text, "%s%s\n", table->gap, part->sum.cells[level->cell]);
+		if (level == vec_last(&table->levels))
+			add_call_graph(table, graph, part->lines[0]);
+		else
+			add_level(table, graph, part, level + 1);
+	}
+}
+
+static void add_lines(const struct table *table, struct call_graph *graph)
+{
+	const struct histogram *histogram = table->histogram;
+
+	vec_each (line, &histogram->lines) {
+		if (table->options->most_lines && (u64)(line - histogram->lines.at) == table->options->most_lines)
+			break;
+		if (is_below_limit(table, *line))
+			continue;
+		add_columns(table, *line);
+		buffer_add_char(&table->output->text, '\n');
+		add_call_graph(table, graph, *line);
+	}
 }
 
 static void print_view(struct table *table)
@@ -182,19 +275,13 @@ static void print_view(struct table *table)
 
 	lay_out(table);
 	if (!table->options->quiet)
-		add_headings(table);
+		(table->levels.count ? add_hierarchy_headings : add_headings)(table);
 	call_graph_init(&graph, histogram);
-	vec_each (line, &histogram->lines) {
-		if (table->options->most_lines && (u64)(line - histogram->lines.at) == table->options->most_lines)
-			break;
-		if (percent_of(entry_period(histogram, *line), histogram->view->totals[0].period) <
-		    table->options->percent_limit)
-			continue;
-		add_line(table, *line);
-		if (histogram->profile->options.graph.style != GRAPH_NONE)
-			graph_text_add(table->output, &graph, *line);
-		output_flush_if_full(table->output);
-	}
+	if (table->levels.count)
+		add_level(table, &graph, &(struct hierarchy_node){.lines = histogram->lines.at, histogram->lines.count},
+			  table->levels.at);
+	else
+		add_lines(table, &graph);
 	call_graph_release(&graph);
 	buffer_add_string(&table->output->text, "\n\n");
 }
@@ -226,6 +313,7 @@ void report_text_print(struct output *output, const struct profile *profile, con
 		histogram_build(&histogram, profile, view);
 		print_view(&table);
 		vec_release(&table.columns);
+		vec_release(&table.levels);
 		histogram_release(&histogram);
 	}
 }

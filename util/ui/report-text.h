@@ -9,6 +9,7 @@ struct report_text_options {
 	double percent_limit;
 	u64 most_lines;	    /* of each view; 0 for all */
 	bool keeps_columns; /* even one that a filter leaves with one value */
+	bool hierarchy;	    /* a level for each key, rather than a column */
 	bool quiet;	    /* lines only */
 	bool header;	    /* the recording's header has been shown */
 };
