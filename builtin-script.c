@@ -15,6 +15,8 @@ int cmd_script(char **argv)
 		OPTION_CALLBACK('F', "fields", &options.fields, "field[,field...]",
 				"the fields to print; +field adds and -field removes", field_choices_set),
 		OPTION_FLAG(0, "ns", &options.nanoseconds, "show times in nanoseconds"),
+		OPTION_FLAG(0, "reltime", &options.since_first, "show times from the first line"),
+		OPTION_FLAG(0, "deltatime", &options.since_previous, "show times from the line before"),
 		OPTION_FLAG('G', "hide-call-graph", &options.hide_chains, "leave out call chains"),
 		OPTION_NUMBER(0, "max-stack", &options.max_stack, "n", "show only the innermost n frames"),
 		OPTION_FLAG(0, "no-inline", &options.hide_inlined, "do not show inlined functions in call chains"),
@@ -36,6 +38,10 @@ int cmd_script(char **argv)
 	};
 
 	options_parse(&(struct command_line){"perf script [<options>]", table, OPERANDS_NONE}, argv);
+	if (options.since_first && options.since_previous) {
+		error("--reltime cannot go with --deltatime; choose one");
+		return EXIT_USAGE;
+	}
 
 	AUTO_REPLAY *replay = replay_open(&input);
 

@@ -156,3 +156,28 @@ def test_bad_arguments_are_named(box, arguments, named):
     result = script(box, *arguments.split(), status=None)
     assert result.returncode in (1, 129) and result.stdout == ""
     assert named in result.stderr
+
+
+def test_times_from_the_first_or_the_previous_line(recorded):
+    def times(*options):
+        return script(recorded, "-F", "time", "-c", "app", *options).stdout.replace(":", "").split()
+
+    assert times("--reltime") == ["0.000000", "0.100000", "0.400000"]
+    assert times("--deltatime") == ["0.000000", "0.100000", "0.300000"]
+    assert "cannot go with" in script(recorded, "--reltime", "--deltatime", status=129).stderr
+
+
+def test_offsets_in_files(recorded):
+    lines = script(recorded, "-F", "ip,dsoff").stdout.splitlines()
+    assert lines[0].endswith(f" (/bin/app+{data.PARSE - data.APP:#x})")
+    assert lines[4].endswith(" ([kernel.kallsyms])")
+
+
+def test_time_of_day(box):
+    recording = data.workload(box)
+    recording.save(box)
+    assert "time of day" in script(box, "-F", "+tod", status=1).stderr
+    recording.features[data.CLOCK_DATA] = recording.pack("IIQQ", 1, 1, 86400 * data.SECOND - 10 ** 8, data.SECOND)
+    recording.save(box)
+    assert script(box, "-F", "tod,time", env={"TZ": "EAST-2"}).stdout.splitlines()[:2] == [
+        "1970-01-02 01:59:59.900000     1.000000: ", "1970-01-02 02:00:00.000000     1.100000: "]

@@ -25,6 +25,15 @@ void frame_add_symbol(struct buffer *text, const struct frame *frame, bool with_
 	add_symbol(text, frame, frame->symbol, with_offset);
 }
 
+void frame_add_dso(struct buffer *text, const struct frame *frame, bool with_offset)
+{
+	buffer_add_char(text, '(');
+	buffer_add_string(text, frame->dso->long_name);
+	if (with_offset && (frame->dso->kind == DSO_FILE || frame->dso->kind == DSO_VDSO))
+		buffer_add_format(text, "+0x%" PRIx64, frame->key.offset);
+	buffer_add_char(text, ')');
+}
+
 static void add_line(struct frame_texts *texts, unsigned style, const struct frame *frame,
 		     const struct inlined_call *call, struct source_place place)
 {
@@ -38,9 +47,8 @@ static void add_line(struct frame_texts *texts, unsigned style, const struct fra
 		add_symbol(text, frame, call ? call->function : frame->symbol, style & STYLE_OFFSET);
 	}
 	if (style & STYLE_DSO && !call) {
-		buffer_add_string(text, " (");
-		buffer_add_string(text, frame->dso->long_name);
-		buffer_add_char(text, ')');
+		buffer_add_char(text, ' ');
+		frame_add_dso(text, frame, style & STYLE_DSO_OFFSET);
 	}
 	if (style & STYLE_LINE && frame->dso->kind != DSO_UNKNOWN) {
 		buffer_add_string(text, "\n  ");

@@ -12,7 +12,8 @@ enum frame_style {
 	STYLE_DSO = 4,
 	STYLE_LINE = 8,
 	STYLE_INLINED = 16,
-	FRAME_STYLES = 32,
+	STYLE_DSO_OFFSET = 32,
+	FRAME_STYLES = 64,
 };
 
 /* Lines of a call chain: for each inlined call and then the frame itself, "\t", the address, the rest and "\n". */
@@ -42,3 +43,5 @@ ALWAYS_INLINE struct frame_text frame_texts_get(struct frame_texts *texts, unsig
 
 /* "function+0x12" */
 void frame_add_symbol(struct buffer *text, const struct frame *frame, bool with_offset);
+/* "(/bin/app+0x1130)" */
+void frame_add_dso(struct buffer *text, const struct frame *frame, bool with_offset);

@@ -31,6 +31,8 @@ static const struct field {
 	{"ins_lat", PERF_SAMPLE_WEIGHT_STRUCT, "upstream perf's -W"},
 	{"srcline"},
 	{"trace"},
+	{"dsoff"},
+	{"tod", PERF_SAMPLE_TIME, "-T"},
 };
 
 static int parse_fields(const struct option *option, char *list, struct field_choice *choice)
@@ -114,6 +116,9 @@ int field_choices_check(const struct field_choices *choices, const struct record
 		if (wanted & ~recorded & 1U << i)
 			return error("the samples have no '%s' field; record with %s", fields[i].name,
 				     fields[i].record_option);
+	if (wanted & FIELD_TOD && !recording_has_feature(recording, FEATURE_CLOCK_DATA))
+		return error("the recording does not relate its clock to the time of day, which 'tod' needs; record "
+			     "with this perf, or with upstream's -k mono");
 	return 0;
 }
 

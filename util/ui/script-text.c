@@ -25,6 +25,10 @@ struct script {
 	VEC(enum verdict) verdicts; /* of the filter, by frame */
 	int event_width;
 	size_t source_width; /* of the widest data_src so far */
+	u64 time_origin;     /* of --reltime or --deltatime; 0 until a time has been shown */
+	u64 wall_offset;     /* from the recording's clock to the time of day */
+	time_t dated_second;
+	char date[32]; /* of that second */
 	u32_vec chain;
 };
 
@@ -49,7 +53,7 @@ static const struct event_layout *layout_of(struct script *script, const struct 
 		bool inlined = chains && fields & (FIELD_SYM | FIELD_SRCLINE) && !script->options->hide_inlined;
 		int style = (fields & FIELD_SYM ? STYLE_SYMBOL : 0) | (fields & FIELD_SYMOFF ? STYLE_OFFSET : 0) |
 			    (fields & FIELD_DSO ? STYLE_DSO : 0) | (fields & FIELD_SRCLINE ? STYLE_LINE : 0) |
-			    (inlined ? STYLE_INLINED : 0);
+			    (fields & FIELD_DSOFF ? STYLE_DSO | STYLE_DSO_OFFSET : 0) | (inlined ? STYLE_INLINED : 0);
 
 		vec_push(&script->layouts, {fields, (unsigned)style, chains});
 	}
@@ -79,6 +83,42 @@ static void add_misc(struct buffer *text, const struct record_header *header)
 	/* One bit means exec, switch out or data mapping, by the record's type. */
 	buffer_add_format(text, "%s%-*s", mode, 6 - (int)strlen(mode),
 			  header->misc & PERF_RECORD_MISC_MMAP_DATA ? flag : "");
+}
+
+static u64 wall_offset_of(const struct recording *recording)
+{
+	struct cursor clock = recording_feature(recording, FEATURE_CLOCK_DATA);
+
+	cursor_take(&clock, 2 * sizeof(u32));
+
+	u64 wall = cursor_u64(&clock);
+
+	return wall - cursor_u64(&clock);
+}
+
+static void add_time_of_day(struct script *script, u64 time)
+{
+	u64 wall = time + script->wall_offset;
+	time_t second = (time_t)(wall / NS_PER_SECOND);
+	bool precise = script->options->nanoseconds;
+	struct tm parts = {0};
+
+	if (second != script->dated_second || !*script->date) {
+		localtime_r(&second, &parts);
+		strftime(script->date, sizeof(script->date), "%F %T.", &parts);
+		script->dated_second = second;
+	}
+	buffer_add_string(script->text, script->date);
+	buffer_add_decimal(script->text, wall % NS_PER_SECOND / (precise ? 1 : NS_PER_US), precise ? 9 : 6, '0');
+	buffer_add_char(script->text, ' ');
+}
+
+static u64 relative_time(struct script *script, u64 time)
+{
+	u64 origin = script->time_origin ?: time;
+
+	script->time_origin = script->options->since_previous ? MAX(origin, time) : origin;
+	return time - MIN(origin, time);
 }
 
 static void add_start(struct script *script, const struct event_layout *layout, const struct replay_item *item)
@@ -112,8 +152,13 @@ static void add_start(struct script *script, const struct event_layout *layout, 
 	}
 	if (fields & FIELD_MISC)
 		add_misc(text, item->record->header);
+	if (fields & FIELD_TOD)
+		add_time_of_day(script, sample->time);
 	if (fields & FIELD_TIME) {
-		buffer_add_seconds(text, sample->time, 5, script->options->nanoseconds);
+		bool relative = script->options->since_first || script->options->since_previous;
+
+		buffer_add_seconds(text, relative ? relative_time(script, sample->time) : sample->time, 5,
+				   script->options->nanoseconds);
 		buffer_add_string(text, ": ");
 	}
 }
@@ -154,8 +199,8 @@ static void add_branch_end(struct script *script, const struct event_layout *lay
 		buffer_add_format(script->text, "0x%" PRIx64, address);
 	else
 		frame_add_symbol(script->text, frame, true);
-	if (layout->fields & FIELD_DSO)
-		buffer_add_format(script->text, "(%s)", frame->dso->long_name);
+	if (layout->style & STYLE_DSO)
+		frame_add_dso(script->text, frame, layout->style & STYLE_DSO_OFFSET);
 	buffer_add_char(script->text, '/');
 }
 
@@ -314,6 +359,7 @@ int script_text_print(struct output *output, struct replay *replay, const struct
 
 	if (field_choices_check(&options->fields, replay->recording))
 		return -1;
+	script.wall_offset = wall_offset_of(replay->recording);
 	vec_each (event, &replay->recording->events)
 		styles |= layout_of(&script, *event)->style;
 	frames_prepare(&replay->frames,
