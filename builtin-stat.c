@@ -90,8 +90,10 @@ int cmd_stat(char **argv)
 		OPTION_FLAG(0, "table", &options.table, "with -r, show each run's time"),
 		OPTION_STRING(0, "pre", &options.before, "command", "a shell command to run before each run"),
 		OPTION_STRING(0, "post", &options.after, "command", "a shell command to run after each run"),
+		OPTION_FLAG('S', "sync", &options.syncs, "write out the disks' caches before each run"),
 		OPTION_NUMBER('I', "interval-print", &options.interval_ms, "ms", "print the counts of each interval"),
 		OPTION_NUMBER(0, "interval-count", &options.interval_count, "n", "stop after n intervals"),
+		OPTION_FLAG(0, "summary", &options.summary, "after the intervals, print their totals"),
 		OPTION_NUMBER('D', "delay", &options.delay_ms, "ms", "wait this long before counting"),
 		OPTION_NUMBER(0, "timeout", &options.timeout_ms, "ms", "stop after counting this long"),
 		OPTION_STRING('x', "field-separator", &options.separator, "separator", "print fields for a program"),
@@ -100,6 +102,8 @@ int cmd_stat(char **argv)
 		OPTION_STRING('o', "output", &options.output, "file", "print to this file, not to standard error"),
 		OPTION_FLAG(0, "append", &options.append, "add to that file"),
 		OPTION_NUMBER(0, "log-fd", &options.output_fd, "fd", "print to this descriptor"),
+		OPTION_FLAG('v', "verbose", &options.verbose,
+			    "show each raw count, with its enabled and running times"),
 		OPTIONS_END,
 	};
 

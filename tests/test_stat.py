@@ -193,3 +193,22 @@ def test_an_ordinary_user_gets_no_false_zero(box):
     assert fields(box.run(*words, "true & exec true").stderr)[0][0] == "<not permitted>"
     assert "sysctl kernel.perf_event_paranoid=1" in box.run(*perf, "stat", "true").stderr
     assert "counting on whole CPUs" in box.run(*perf, "stat", "-a", "true", status=1).stderr
+
+
+def test_verbose_shows_what_was_read(box):
+    env = made_up(box, "1:2=300,4000,1000")
+    assert box.perf("stat", "-v", "-x,", "-o", "counts", *FAULTS, "true", env=env).stderr == "faults:u: 300 4000 1000\n"
+    assert "\n1200," in (box / "counts").read_text()
+
+
+def test_summary_adds_up_the_intervals(box):
+    *intervals, summary = rows(box, "-I", 10, "--summary", *FAULTS, "sh", "-c", "sleep 0.03; sleep 0.03")
+    assert summary[0].strip() == "summary"
+    assert int(summary[1]) == sum(int(row[1]) for row in intervals if row[1].isdigit()) > 0
+    assert "seconds time elapsed" in box.perf("stat", "-I", 10, "--summary", *FAULTS, "true").stderr
+
+
+def test_sync_comes_before_each_run(box):
+    (box / "sync.c").write_text('#include <stdio.h>\nvoid sync(void) { puts("sync"); fflush(stdout); }\n')
+    env = {**made_up(box), "LD_PRELOAD": str(box.build("sync.c", "-shared", "-fPIC"))}
+    assert box.perf("stat", "-S", "-r", 2, "-n", "echo", "run", env=env).stdout.split() == ["sync", "run"] * 2

@@ -223,6 +223,9 @@ void count_lines_add(struct buffer *out, const struct counts *counts, u64 time)
 	AUTO_FREE char *seconds = string_format("%" PRIu64 ".%09" PRIu64, time / NS_PER_SECOND, time % NS_PER_SECOND);
 	struct line shared = {options, &layouts[options->split], options->interval_ms ? seconds : NULL, UNIT_WIDTH};
 
+	/* Separated fields keep their places. */
+	if (counts->sums_intervals)
+		shared.time = options->separator ? "summary" : NULL;
 	vec_each (event, &counts->events)
 		shared.unit_width = MAX(shared.unit_width, (int)strlen(event->spec->unit ?: ""));
 	if (shared.layout->cpus_width) {

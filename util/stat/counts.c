@@ -46,13 +46,17 @@ static double stretched(double value, u64 from_time, u64 to_time)
 }
 
 /* Each counter is scaled by itself, because CPUs and threads differ in both their rates and their shares. */
+static void readings_add(struct readings *readings, struct reading reading)
+{
+	reading_add(&readings->sum, reading);
+	readings->scaled += stretched((double)reading.value, reading.running, reading.enabled);
+	readings->scaled_time += reading.running ? reading.enabled : 0;
+}
+
 void count_add(struct count *count, struct reading reading)
 {
-	count->sum.value += reading.value;
-	count->sum.enabled += reading.enabled;
-	count->sum.running += reading.running;
-	count->scaled += stretched((double)reading.value, reading.running, reading.enabled);
-	count->scaled_time += reading.running ? reading.enabled : 0;
+	readings_add(&count->latest, reading);
+	readings_add(&count->all, reading);
 }
 
 static bool same_but_for_pmu(const struct stat_event *a, const struct stat_event *b)
@@ -77,13 +81,13 @@ static size_t repetition(const struct counts *counts, const struct stat_event *e
  */
 static u64 time_watched_on_any_core(const struct counts *counts, const struct stat_event *event, size_t row)
 {
-	u64 enabled = count_of(counts, event, row)->sum.enabled, watched = 0;
+	u64 enabled = count_of(counts, event, row)->latest.sum.enabled, watched = 0;
 	size_t kinds = 0;
 
 	vec_each (other, &counts->events) {
 		if (same_but_for_pmu(event, other) && other->access != ACCESS_UNSUPPORTED &&
 		    repetition(counts, other) == repetition(counts, event)) {
-			watched += count_of(counts, other, row)->sum.running;
+			watched += count_of(counts, other, row)->latest.sum.running;
 			kinds++;
 		}
 	}
@@ -93,8 +97,9 @@ static u64 time_watched_on_any_core(const struct counts *counts, const struct st
 static void end_count(const struct counts *counts, const struct stat_event *event, size_t row)
 {
 	struct count *count = count_of(counts, event, row);
-	struct reading sum = count->sum;
-	double value = stretched(count->scaled, count->scaled_time, sum.enabled), span = (double)sum.enabled;
+	struct reading sum = count->latest.sum;
+	double value = stretched(count->latest.scaled, count->latest.scaled_time, sum.enabled),
+	       span = (double)sum.enabled;
 	u64 watched = sum.running;
 
 	if (counts->of_tasks && stat_event_is_hybrid(event)) {
@@ -117,11 +122,8 @@ void counts_end_run(struct counts *counts, u64 elapsed)
 	vec_each (event, &counts->events)
 		for (size_t row = 0; row < counts->rows.labels.count; row++)
 			end_count(counts, event, row);
-	for (struct count *count = counts->cells; count < counts->cells + cell_count(counts); count++) {
-		count->sum = (struct reading){0};
-		count->scaled = 0;
-		count->scaled_time = 0;
-	}
+	for (struct count *count = counts->cells; count < counts->cells + cell_count(counts); count++)
+		count->latest = (struct readings){0};
 	mean_add(&counts->elapsed, (double)elapsed);
 	vec_push(&counts->elapsed_by_run, elapsed);
 }
@@ -129,9 +131,18 @@ void counts_end_run(struct counts *counts, u64 elapsed)
 void counts_reset(struct counts *counts)
 {
 	for (size_t i = 0; i < cell_count(counts); i++)
-		counts->cells[i] = (struct count){.counters = counts->cells[i].counters};
+		counts->cells[i] = (struct count){.all = counts->cells[i].all, .counters = counts->cells[i].counters};
 	counts->elapsed = (struct mean){0};
 	counts->elapsed_by_run.count = 0;
+}
+
+void counts_sum_intervals(struct counts *counts, u64 elapsed)
+{
+	counts_reset(counts);
+	for (size_t i = 0; i < cell_count(counts); i++)
+		counts->cells[i].latest = counts->cells[i].all;
+	counts_end_run(counts, elapsed);
+	counts->sums_intervals = true;
 }
 
 enum outcome count_outcome(const struct stat_event *event, const struct count *count)

@@ -9,6 +9,13 @@ struct reading {
 	u64 value, enabled, running;
 };
 
+static inline void reading_add(struct reading *sum, struct reading more)
+{
+	sum->value += more.value;
+	sum->enabled += more.enabled;
+	sum->running += more.running;
+}
+
 /* Zero-initialise. */
 struct mean {
 	u64 count;
@@ -18,11 +25,15 @@ struct mean {
 /* The standard error, which is 0 for fewer than two values. */
 double mean_error(const struct mean *mean);
 
-struct count {
-	/* The counters of the run or interval that is being read. */
+struct readings {
 	struct reading sum;
 	double scaled;
 	u64 scaled_time; /* that `scaled` stands for */
+};
+
+struct count {
+	struct readings latest; /* of the run or interval that is being read */
+	struct readings all;	/* since counting began */
 
 	struct mean mean;
 	/* Summed over the runs. `watched` is `running` on every kind of core, and `span` what the values stand for. */
@@ -35,6 +46,7 @@ struct counts {
 	stat_event_vec events;
 	struct rows rows;
 	bool of_tasks;
+	bool sums_intervals;
 	struct count *cells;
 	struct mean elapsed; /* nanoseconds */
 	u64_vec elapsed_by_run;
@@ -54,6 +66,8 @@ void count_add(struct count *count, struct reading reading);
 void counts_end_run(struct counts *counts, u64 elapsed);
 /* Forgets the runs so far. */
 void counts_reset(struct counts *counts);
+/* Makes one run of all the intervals so far. */
+void counts_sum_intervals(struct counts *counts, u64 elapsed);
 
 enum outcome { COUNTED, NOT_COUNTED, NOT_SUPPORTED, NOT_PERMITTED };
 

@@ -18,10 +18,11 @@ struct stat_options {
 	u64 runs; /* 0 for ever */
 	u64 delay_ms, interval_ms, interval_count, timeout_ms;
 	const char *before, *after; /* shell commands around each run */
+	bool syncs;
 
 	const char *output, *separator;
 	u64 output_fd;
-	bool append, json, table;
+	bool append, json, table, summary, verbose;
 	enum choice big_numbers;
 };
 

@@ -197,3 +197,21 @@ int print_notes(const struct printer *printer, const struct counts *counts)
 		write_all(STDERR_FILENO, text.at, text.size);
 	return 0;
 }
+
+void print_readings(const struct counts *counts)
+{
+	AUTO_BUFFER text = {0};
+
+	vec_each (event, &counts->events) {
+		struct reading total = {0};
+
+		if (event->access == ACCESS_UNSUPPORTED || event->access == ACCESS_DENIED)
+			continue;
+		for (size_t row = 0; row < counts->rows.labels.count; row++)
+			reading_add(&total, count_of(counts, event, row)->latest.sum);
+		buffer_add_printable(&text, event->name);
+		buffer_add_format(&text, ": %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", total.value, total.enabled,
+				  total.running);
+	}
+	write_all(STDERR_FILENO, text.at, text.size);
+}

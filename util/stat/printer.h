@@ -23,3 +23,5 @@ int print_interval(struct printer *printer, const struct counts *counts, u64 tim
 int print_totals(const struct printer *printer, const struct counts *counts, const struct cpu_time *command_time);
 /* Why counts are missing or partial, and the cure. Never among lines that a program reads. */
 int print_notes(const struct printer *printer, const struct counts *counts);
+/* What was just read, before the run or interval is ended: unscaled, and to standard error. */
+void print_readings(const struct counts *counts);

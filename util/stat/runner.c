@@ -131,6 +131,8 @@ static void take_counts(struct runner *runner, u64 now)
 	counters_read(&runner->counters);
 	add_own_times(runner, elapsed);
 	switches_end(&runner->switches, &runner->counts, &runner->workload, elapsed);
+	if (runner->options->verbose)
+		print_readings(&runner->counts);
 	counts_end_run(&runner->counts, elapsed);
 	runner->read_at = now;
 	if (runner->options->interval_ms)
@@ -263,6 +265,8 @@ static int run_once(struct runner *runner)
 {
 	const struct stat_options *options = runner->options;
 
+	if (options->syncs)
+		sync();
 	if (workload_prepare(&runner->workload, options->command, false))
 		return EXIT_FAILURE;
 
@@ -277,9 +281,12 @@ static void show_totals(struct runner *runner)
 {
 	bool has_time = counts_command(runner) && runner->workload.ended;
 
-	if (!runner->options->interval_ms)
-		runner->failed |=
-			print_totals(&runner->printer, &runner->counts, has_time ? &runner->workload.time : NULL) != 0;
+	if (runner->options->interval_ms && (!runner->options->summary || runner->failed))
+		return;
+	if (runner->options->interval_ms)
+		counts_sum_intervals(&runner->counts, runner->began ? runner->read_at - runner->began : 0);
+	runner->failed |=
+		print_totals(&runner->printer, &runner->counts, has_time ? &runner->workload.time : NULL) != 0;
 }
 
 static int run_all(struct runner *runner)
