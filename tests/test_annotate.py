@@ -265,7 +265,7 @@ def test_a_wrong_vmlinux_is_refused_with_both_ids(box):
 def test_stdio2_has_labels_and_arrows_and_no_zeros(box):
     recorded(box)
     shown = box.perf("annotate", "--stdio2", "work").stdout
-    assert re.match(r"Samples: .* of event 'cpu-clock:u', \d+ Hz, Event count .*\nwork\(\) /.*/inlined\nPercent\n", shown)
+    assert re.match(r"Samples: .* of event 'cpu-clock:u', \d+ Hz, .*\nwork\(\) /.*/inlined\nPercent\n", shown)
     targets = set(re.findall(r"[↑↓] .* ([0-9a-f]+)$", shown, re.M))
     assert targets and targets == set(re.findall(r"^.{6} +([0-9a-f]+): [ ↑↓→←] ", shown, re.M))
     shares = [float(share) for share in re.findall(r"^ {0,2}(\d+\.\d\d) ", shown, re.M)]

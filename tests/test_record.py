@@ -562,6 +562,5 @@ def test_one_part_of_call_chains(box, method, part):
     need_root()
     box.record("--call-graph", method, f"--{part}-callchains", "-e", "context-switches", "-c", 1, "sleep", "0.01")
     frames = [frame for sample in box.samples() for frame in sample.frames]
-    assert {frame.dso == "[kernel.kallsyms]" for frame in frames if frame.address >> 63 or "/" in frame.dso} == {
-        part == "kernel"}
+    assert {frame.address >= 2 ** 63 for frame in frames if frame.dso != "[unknown]"} == {part == "kernel"}
     assert "add -g" in box.record(f"--{part}-callchains", "true", status=1).stderr

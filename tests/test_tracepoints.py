@@ -445,7 +445,8 @@ def test_fields_as_sort_keys(box):
 def test_fields_that_are_strings_or_formatted_in_report_and_top(box):
     need_tracepoints(box, "sched:sched_switch")
     box.run("cp", "/bin/sleep", "a nap")
-    (box / "stream").write_bytes(box.record("-e", "sched:sched_switch", "-o", "-", "./a nap", "0.1", binary=True).stdout)
+    stream = box.record("-e", "sched:sched_switch", "-o", "-", "./a nap", "0.5", binary=True).stdout
+    (box / "stream").write_bytes(stream)
     for command in "report", "top":
         shown = box.perf(command, "-i", "stream", "-s", "prev_comm,prev_state,prev_state/raw").stdout
         assert re.search(r"% +a nap +S +1$", shown, re.M)
