@@ -492,6 +492,12 @@ def test_a_probe_that_never_fired_is_not_blamed_on_the_rate(probes, box):
     assert "no event fired" in box.perf("export", "-o", "out.svg", status=1).stderr
 
 
+@pytest.mark.parametrize("probe, cure", [
+    ("not_in_any_kernel", "'-x ./app FUNCTION'"), ("./probed nonesuch", "'perf probe -F -x /")])
+def test_a_probe_for_one_run_on_no_function(probes, box, probe, cure):
+    assert cure in box.perf("stat", "--probe", probe, build(box), status=129).stderr
+
+
 def test_a_run_clears_what_a_dead_one_left(probes, box):
     program = build(box)
     run = start(box, "stat", "--probe", "./probed scale", PERF, "probe", "-l", "perf_run_*:*")

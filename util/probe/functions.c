@@ -239,9 +239,8 @@ static int check_one_function(const struct search *search)
 
 	vec_each (site, search->sites) {
 		const char *signature = site->signature ?: site->name;
-		size_t known = signatures.items.count;
 
-		if (intern(&signatures, signature, strlen(signature)) == known)
+		if (intern_is_new(&signatures, signature, strlen(signature)))
 			buffer_add_format(&list, "\n  %s", signature);
 	}
 	if (search->is_pattern || signatures.items.count == 1)
@@ -297,8 +296,14 @@ int sites_report_none(struct subject *subject, const struct probe_point *point)
 							  edit_distance(symbol->name, identifier) <= 1)))
 			buffer_add_format(&similar, "%s\n  %s", count++ ? "" : "\nThese have a similar name:",
 					  spelled(&subject->arena, symbol->name, NAME_FULL));
-	return error("%s has no function '%s'%s%s; -F lists those that it has%s%s%s", subject->name, point->function,
-		     point->file ? " in " : "", point->file ?: "",
-		     subject_lines(subject) ? "" : ".\nIt may be inlined or stripped, but ",
+
+	const char *cure = subject->dso->kind == DSO_KERNEL ?
+				   "if it is a program's, name that first, as in '-x ./app FUNCTION'. 'perf probe -F' "
+				   "lists the kernel's" :
+				   arena_format(&subject->arena, "'perf probe -F -%c %s' lists those that it has",
+						subject->dso->kind == DSO_FILE ? 'x' : 'm', subject->name);
+
+	return error("%s has no function '%s'%s%s; %s%s%s%s", subject->name, point->function, point->file ? " in " : "",
+		     point->file ?: "", cure, subject_lines(subject) ? "" : ".\nIt may be inlined or stripped, but ",
 		     subject_lines(subject) ? "" : subject_lacks_lines(subject), buffer_string(&similar));
 }
