@@ -1,6 +1,7 @@
 #include "builtin.h"
 
 #include "browser/browser.h"
+#include "data/input.h"
 
 int cmd_annotate(char **argv)
 {

@@ -25,8 +25,6 @@ const struct file_layout *reader_layout(const struct reader *reader);
 int reader_check_output(const struct reader *reader, const char *path);
 /* Whether we wrote it, rather than upstream. */
 bool reader_is_ours(const struct reader *reader);
-/* Whether it is a file that starts as recordings do. */
-bool path_is_recording(const char *path);
 /* For messages. */
 const char *reader_name(const struct reader *reader);
 

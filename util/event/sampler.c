@@ -7,8 +7,8 @@
 #include "event/opening.h"
 #include "event/refusal.h"
 #include "event/tracepoints.h"
+#include "event/usable-events.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 
 #define TRACKING_RING_SIZE (512 * KIB)
@@ -276,62 +276,6 @@ static int track_kernel_symbols_everywhere(struct sampler *sampler, struct perf_
 	return open_on_rings(sampler, &attr, -1, NULL, RINGS_TRACKING);
 }
 
-static int choose_default_event(struct event_list *list, const struct sampler *sampler)
-{
-	/* Running time and waiting time only add up in one unit. */
-	bool cycles = !sampler->sampling.off_cpu && can_sample_cycles(sampler->sampling.clock);
-
-	return event_list_parse(list, cycles ? "cycles:P" : "cpu-clock");
-}
-
-static bool lacks_cycles(void)
-{
-	return !can_sample_cycles(CLOCK_MONOTONIC) &&
-	       (errno == ENOENT || errno == ENODEV || errno == ENXIO || errno == EOPNOTSUPP);
-}
-
-void replace_absent_cycles(struct event_list *list, const struct sampling *sampling)
-{
-	/* No clock records branches, so that is refused under the name that the user gave. */
-	if (sampling->branch_kinds || sampling->call_graph == CALL_GRAPH_RECORDED_CALLS)
-		return;
-	vec_each (spec, &list->specs) {
-		struct perf_event_attr *attr = &spec->attr;
-
-		if (attr->type != PERF_TYPE_HARDWARE || attr->config != PERF_COUNT_HW_CPU_CYCLES || !lacks_cycles())
-			continue;
-
-		const char *name = attr->exclude_user == attr->exclude_kernel ? "cpu-clock" :
-				   attr->exclude_user			      ? "cpu-clock:k" :
-										"cpu-clock:u";
-
-		warning("this machine has no counter that can sample %s, like many virtual ones; sampling %s instead, "
-			"which counts nanoseconds",
-			spec->name, name);
-		spec->name = name;
-		spec->most_precise = false;
-		attr->type = PERF_TYPE_SOFTWARE;
-		attr->config = PERF_COUNT_SW_CPU_CLOCK;
-		attr->precise_ip = 0;
-	}
-}
-
-/* An event of one kind of core has nowhere to run when -C names only the others. */
-static void drop_absent_events(struct event_list *list, const int_vec *cpus)
-{
-	size_t kept = 0;
-
-	vec_each (spec, &list->specs) {
-		bool present = !spec->cpus;
-
-		vec_each (cpu, cpus)
-			present = present || int_vec_has(spec->cpus, *cpu);
-		if (present)
-			list->specs.at[kept++] = *spec;
-	}
-	list->specs.count = kept;
-}
-
 static size_t events_per_cpu(const struct event_list *list, int cpu)
 {
 	size_t count = 0;
@@ -405,7 +349,7 @@ int sampler_open(struct sampler *sampler, struct target *target, struct event_li
 {
 	sampler->target = target;
 	sampler->sampling.sample_cpu |= target->system_wide || target->cpus.count < target->online_cpus.count;
-	if (!events->specs.count && choose_default_event(events, sampler))
+	if (!events->specs.count && choose_default_event(events, &sampler->sampling))
 		return -1;
 	replace_absent_cycles(events, &sampler->sampling);
 	if (event_list_settle_cgroups(events))
@@ -476,72 +420,6 @@ bool sampler_take_cpu(struct sampler *sampler, const struct event_list *events, 
 	claim_tracking(first, &sampler->tracking);
 	sampler->reopened_cpu = NULL;
 	return !failed;
-}
-
-static void command_counters(const struct sampler *sampler, bool trackers, unsigned long request)
-{
-	vec_each (counter, &sampler->counters)
-		if (trackers ? !counter->event : counter->event && counter->event->leader == counter->event)
-			ioctl(counter->fd, request, 0);
-}
-
-void sampler_start_tracking(struct sampler *sampler)
-{
-	if (!sampler_starts_at_exec(sampler))
-		command_counters(sampler, true, PERF_EVENT_IOC_ENABLE);
-}
-
-void sampler_start_sampling(struct sampler *sampler)
-{
-	if (!sampler_starts_at_exec(sampler) || sampler->sampling.delayed || sampler->was_stopped)
-		command_counters(sampler, false, PERF_EVENT_IOC_ENABLE);
-}
-
-void sampler_stop_sampling(struct sampler *sampler)
-{
-	sampler->was_stopped = true;
-	command_counters(sampler, false, PERF_EVENT_IOC_DISABLE);
-}
-
-void sampler_stop(struct sampler *sampler)
-{
-	sampler_stop_sampling(sampler);
-	command_counters(sampler, true, PERF_EVENT_IOC_DISABLE);
-}
-
-bool sampler_target_has_exited(struct sampler *sampler)
-{
-	while (sampler->watched.count) {
-		struct pollfd counter = {*vec_last(&sampler->watched), 0, 0};
-
-		if (poll(&counter, 1, 0) < 1 || !(counter.revents & POLLHUP))
-			return false;
-		sampler->watched.count--;
-	}
-	return !sampler->target->system_wide;
-}
-
-static u64 counter_lost(const struct counter *counter, const struct perf_event_attr *attr)
-{
-	enum { VALUE_WORDS = 3, LOST = 2 };
-	const struct event *event = counter->event;
-	bool grouped = event && attr->read_format & PERF_FORMAT_GROUP;
-	size_t words = grouped ? 1 + VALUE_WORDS * (size_t)event->leader->group_size : VALUE_WORDS;
-	AUTO_FREE u64 *values = memory_zeroed(words, sizeof(u64));
-
-	if (!(attr->read_format & FORMAT_LOST) || read(counter->fd, values, words * sizeof(u64)) < 0)
-		return 0;
-	return values[(grouped ? 1 + VALUE_WORDS * (event->index - event->leader->index) : 0) + LOST];
-}
-
-u64 sampler_lost(const struct sampler *sampler, const struct event *event)
-{
-	u64 lost = 0;
-
-	vec_each (counter, &sampler->counters)
-		if (counter->event == event && !counter->takes_wait_stacks)
-			lost += counter_lost(counter, event ? &event->attr : &sampler->tracking);
-	return lost;
 }
 
 void sampler_release(struct sampler *sampler)

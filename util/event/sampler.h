@@ -40,8 +40,6 @@ struct sampler {
 
 /* Learns what the kernel can do. Its first open is slow, so list the target's threads after this. */
 int sampler_init(struct sampler *sampler, const struct sampling *sampling, struct recording *recording);
-/* Where cycles cannot be sampled, turns it into cpu-clock, with a warning. sampler_open() does this too. */
-void replace_absent_cycles(struct event_list *list, const struct sampling *sampling);
 /* Adds the events to the recording, with the default event if the list is empty. They start disabled. */
 int sampler_open(struct sampler *sampler, struct target *target, struct event_list *events);
 void sampler_release(struct sampler *sampler);

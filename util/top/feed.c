@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/workers.h"
 #include "event/sampler.h"
+#include "event/usable-events.h"
 
 #include <poll.h>
 #include <signal.h>
