@@ -24,7 +24,7 @@ def waiter(box):
     need_sampling()
     if paranoid() > 1:
         need_root()
-    return box.build("waiter.c")
+    return box.build("waiter.c", "-D_GNU_SOURCE")
 
 
 def names(sample):
@@ -172,7 +172,7 @@ def test_a_flood_of_switches_loses_no_time(box, waiter):
 
 
 def test_an_ordinary_user_gets_the_waits_of_each_thread(box):
-    waiter = box.build("waiter.c")
+    waiter = box.build("waiter.c", "-D_GNU_SOURCE")
     perf = box.as_nobody()
     summary = box.run(*perf, "record", "--off-cpu", waiter, "thread:200").stderr
     by_thread = Counter()

@@ -7,7 +7,7 @@
 
 KEEP static void run(void)
 {
-	if (vfork() == 0) {
+	if (vfork() == 0) { /* NOLINT(clang-analyzer-security.insecureAPI.vfork): it is what is tested */
 		execl("/bin/true", "true", NULL);
 		_exit(1);
 	}

@@ -9,8 +9,6 @@
  *   rally:N     sends a byte to a thread and back, N times
  *   listen      prints a line and waits for a byte
  */
-#define _GNU_SOURCE
-
 #include "spin.h"
 
 #include <pthread.h>

@@ -25,6 +25,20 @@ bool trace_fields_are_sound(const struct tep_event *event)
 	       fields_are_sound(event->format.fields);
 }
 
+static u32 last_open_field(const struct tep_format_field *field)
+{
+	u32 offset = 0;
+
+	for (; field; field = field->next)
+		offset = field->size ? offset : MAX(offset, (u32)field->offset);
+	return offset;
+}
+
+u32 trace_least_sample_size(const struct tep_event *event)
+{
+	return MAX(last_open_field(event->format.common_fields), last_open_field(event->format.fields));
+}
+
 static bool is_constant_within(const struct tep_print_arg *argument, u64 least, u64 most)
 {
 	while (argument && argument->type == TEP_PRINT_OP && string_equal(argument->op.op, "+") &&

@@ -7,6 +7,8 @@
 
 /* Every field lies where a record could have it. */
 bool trace_fields_are_sound(const struct tep_event *event);
+/* A field of size 0 runs to the end of the sample, and the library does not check that it starts before that. */
+u32 trace_least_sample_size(const struct tep_event *event);
 /* Bounds its arrays. False if its print format may still divide by zero, or read far outside a record. */
 bool trace_printing_make_safe(struct tep_event *event);
 

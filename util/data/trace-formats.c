@@ -93,6 +93,7 @@ static void parse(const struct trace_formats *formats, struct trace_format *form
 	if (!(format->parsed->flags & (int)TEP_EVENT_FL_FAILED))
 		find_function_fields(format);
 	find_numbered_fields(format);
+	format->least_size = trace_least_sample_size(format->parsed);
 	format->is_cut = trace_pieces_cut(&format->pieces, format->parsed, text.at, &parser);
 }
 
@@ -178,7 +179,8 @@ void trace_formats_print(struct trace_formats *formats, struct buffer *out, cons
 				    .cpu = sample->cpu};
 
 	text->size = 0;
-	if (tep_find_event_by_record(format->parsed->tep, &record) != format->parsed)
+	if (sample->raw_size < format->least_size ||
+	    tep_find_event_by_record(format->parsed->tep, &record) != format->parsed)
 		buffer_add_string(text, "[not of this tracepoint]");
 	else if (format->is_cut)
 		trace_pieces_print(&format->pieces, &formats->scratch, &record, *formats->generation, text);

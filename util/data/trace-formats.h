@@ -16,6 +16,7 @@ struct trace_format {
 	bool looked_for;
 	struct tep_event *parsed; /* NULL when the recording has no usable format */
 	VEC(struct telling_field) telling;
+	u32 least_size; /* of a sample */
 	bool is_cut;
 	struct trace_pieces pieces;
 };
