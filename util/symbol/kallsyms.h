@@ -17,8 +17,8 @@ struct kallsyms {
 	struct symtab functions;
 	VEC(struct kallsyms_module) modules;
 	struct interner module_names; /* with the same ids */
-	u64 text_start, stext_start; /* of _text and _stext, or 0 */
-	bool hidden;		     /* every address is zero */
+	u64 text_start, stext_start;  /* of _text and _stext, or 0 */
+	bool hidden;		      /* every address is zero */
 };
 
 /* NULL, with errno set, when the file cannot be read. */
