@@ -10,11 +10,13 @@
 
 enum { HIGHEST_INDEX = 4096, WIDEST_CONVERSION = 999, TRIAL_SECONDS = 20 };
 
+/* A field that points at its data has four bytes. With two, the library reads from there to far past the sample. */
 static bool fields_are_sound(const struct tep_format_field *field)
 {
 	for (; field; field = field->next)
 		if (field->offset < 0 || field->offset > RECORD_MAX_SIZE || field->size < 0 ||
-		    field->size > RECORD_MAX_SIZE || !field->name || !field->type)
+		    field->size > RECORD_MAX_SIZE || !field->name || !field->type ||
+		    (field->flags & TEP_FIELD_IS_DYNAMIC && field->size != sizeof(u32)))
 			return false;
 	return true;
 }
