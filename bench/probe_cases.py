@@ -11,8 +11,9 @@ PROBES = {"a global function": "vfs_read count", "a static function": "do_dentry
 
 
 def same_arguments(ours: str, theirs: str) -> None:
-    """The place is left out, since there are several ways to write it."""
-    if [line.split()[2:] for line in ours.splitlines()] != [line.split()[2:] for line in theirs.splitlines()]:
+    """The place is left out, since there are several ways to write it. Without tracefs, upstream writes x as u."""
+    mine, other = ([line.replace(":x", ":u").split()[2:] for line in text.splitlines()] for text in (ours, theirs))
+    if mine != other:
         raise Disagreement(f"we define {ours!r}, and upstream {theirs!r}")
 
 
