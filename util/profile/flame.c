@@ -104,7 +104,7 @@ void flame_add(struct flame *flame, const struct flame_source *source)
 	start(flame);
 	flame->node_of_call.count = flame->label_of_site.count = 0;
 	vec_reserve(&flame->nodes, flame->nodes.count + source->histogram->calls.count);
-	table_reserve(&flame->tree.nodes, flame->nodes.count + source->histogram->calls.count);
+	vec_reserve(&flame->tree.nodes, flame->nodes.count + source->histogram->calls.count);
 	vec_grow_zeroed(&flame->label_of_site, source->histogram->profile->sites.table.count);
 	for (u32 call = 0; call < source->histogram->calls.count; call++)
 		vec_push(&flame->node_of_call, add_call(flame, source, call));

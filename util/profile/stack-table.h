@@ -10,6 +10,7 @@ struct stack_node {
 		u32 parent; /* NO_STACK for the outermost */
 		u32 item;
 	} key;
+	u32 first_child; /* or 0. It is mostly the only one and comes next in memory, so it is kept out of the index. */
 };
 
 /* Zero-initialise. */
@@ -21,9 +22,17 @@ struct stack_table {
 
 static inline u32 stack_table_push(struct stack_table *table, u32 parent, u32 item)
 {
-	struct stack_node *node = table_get(&table->nodes, {parent, item});
+	u32 first = parent == NO_STACK ? 0 : table->nodes.at[parent].first_child;
 
-	return table_id(&table->nodes, node);
+	if (first && table->nodes.at[first].key.item == item)
+		return first;
+	if (first || parent == NO_STACK) {
+		struct stack_node *node = table_get(&table->nodes, {parent, item});
+
+		return table_id(&table->nodes, node);
+	}
+	vec_push(&table->nodes, {{parent, item}});
+	return table->nodes.at[parent].first_child = (u32)table->nodes.count - 1;
 }
 
 /* `items` is innermost first. Gives NO_STACK for none. */
