@@ -59,6 +59,7 @@ static u32 frame_id(struct frames *frames, struct dso *dso, u64 offset, u32 kind
 
 static u32 unmapped_frame(struct frames *frames, u16 cpumode, u64 address)
 {
+	/* The letter that reports show for each cpumode. */
 	struct dso_key key = {DSO_UNKNOWN, "Hk.HguHH"[cpumode], "[unknown]"};
 
 	return frame_id(frames, dsos_get(&frames->session->dsos, &key), address, FRAME_EXACT);
