@@ -32,8 +32,8 @@ def built(kernel, tmp_path_factory):
 
     def build(name, *flags, suffix="", sources=PROGRAMS):
         # The host's sys/sdt.h serves every processor.
-        output(kernel.gcc, "-O2", "-g", "-pthread", "-idirafter", "/usr/include/x86_64-linux-gnu", *flags,
-               sources / f"{name}.c", "-o", folder / (name + suffix))
+        output(kernel.gcc, "-O2", "-g", "-pthread", "-D_GNU_SOURCE", "-idirafter", "/usr/include/x86_64-linux-gnu",
+               *flags, sources / f"{name}.c", "-o", folder / (name + suffix))
 
     for name in ("chain", "libc-calls", "numbered-writes", "probed", "stacks", "waiter"):
         build(name, "-fomit-frame-pointer")
