@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import struct
 from pathlib import Path
 from subprocess import PIPE
@@ -273,6 +274,29 @@ def test_code_that_replaces_other_code_is_named_though_the_log_lags(box, before,
     for command in ["export"], ["inject", "-b"], ["inject", "--symbols"]:
         box.perf(*command, "-i", "perf.data", "-o", "copy.data")
         assert ran(box, "-i", "copy.data") == ran(box)
+
+
+@pytest.mark.parametrize("ending, name", [("kill", "[unknown]"), ("exit", "new")])
+def test_dead_code_does_not_name_what_a_buffered_log_has_yet_to_list(box, ending, name):
+    # The first bytes of an entry of no known kind, and later its rest.
+    steps = "load:0:old", "load:40:witness", "bytes:63000000", "buffer", "bytes:10000000" + "00" * 8
+    steps += "replace:0", "load:0:new", "run:0", "run:40", "wait"
+    recorder = start_recorder(box, *mock(box, *steps), stdin=PIPE, stdout=PIPE)
+    recorder.stdout.readline()
+    wait_until(lambda: "witness" in box.perf("script", "-F", "ip,sym", status=None).stdout)
+    assert ran(box) == ["[unknown]", "witness"]
+    if ending == "kill":
+        os.kill(int((box / "pid").read_text()), signal.SIGKILL)
+    recorder.stdin.close()
+    recorder.wait()
+    assert ran(box) == [name, "witness"]
+    delete_logs(box)
+    assert ran(box) == [name, "witness"]
+
+
+def test_dead_code_does_not_name_what_ran_as_its_runtime_was_killed(box):
+    box.record(*mock(box, "load:0:oldest", "load:0:old", "bytes:63000000", "replace:0", "run:0"))
+    assert ran(box) == ["[unknown]"]
 
 
 @pytest.mark.parametrize("options", [[], ["--no-symbols"]], ids=" ".join)

@@ -2,6 +2,7 @@
  * A runtime that does as its arguments say. Its code area is two pages at CODE_START, with a loop every 0x40 bytes.
  *   page:N             fills page N and makes it executable
  *   run:OFFSET         spins in the loop there
+ *   replace:OFFSET     puts other code there
  *   map:TEXT           appends to /tmp/perf-PID.map
  *   load:OFFSET:NAME   logs a function in ./jit-PID.dump
  *   lines:OFFSET:FILE  logs that the function to come has its loop on line 2 of FILE, and its return on line 3
@@ -25,10 +26,12 @@
 
 #ifdef __aarch64__
 enum { MACHINE = EM_AARCH64, RETURN_OFFSET = 8 };
-static const uint32_t loop[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0}; /* subs, b.ne, ret */
+static const uint32_t loop[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0};		       /* subs, b.ne, ret */
+static const uint32_t other_loop[] = {0xd503201f, 0xf1000400, 0x54ffffc1, 0xd65f03c0}; /* a nop first */
 #else
 enum { MACHINE = EM_X86_64, RETURN_OFFSET = 5 };
-static const uint8_t loop[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3}; /* dec, jne, ret */
+static const uint8_t loop[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3};		/* dec, jne, ret */
+static const uint8_t other_loop[] = {0x90, 0x48, 0xff, 0xcf, 0x75, 0xfa, 0xc3}; /* a nop first */
 #endif
 
 enum { SPACING = 0x40, RUN_MICROSECONDS = 40000 };
@@ -153,6 +156,14 @@ static void fill_page(size_t number)
 	check(mprotect(page, size, PROT_READ | PROT_EXEC) == 0, "mprotect");
 }
 
+static void replace(size_t offset)
+{
+	check(mprotect(code, getpagesize(), PROT_READ | PROT_WRITE) == 0, "mprotect");
+	memcpy(code + offset, other_loop, sizeof(other_loop));
+	__builtin___clear_cache(code, code + getpagesize());
+	check(mprotect(code, getpagesize(), PROT_READ | PROT_EXEC) == 0, "mprotect");
+}
+
 KEEP static void run(size_t offset)
 {
 	for (long long end = thread_microseconds() + RUN_MICROSECONDS; thread_microseconds() < end;)
@@ -168,6 +179,8 @@ static void take_step(const char *step, const char *argument)
 		fill_page(number);
 	} else if (!strcmp(step, "run")) {
 		run(number);
+	} else if (!strcmp(step, "replace")) {
+		replace(number);
 	} else if (!strcmp(step, "map")) {
 		add_to_map(argument);
 	} else if (!strcmp(step, "load")) {

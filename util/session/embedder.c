@@ -75,14 +75,18 @@ static void take_generated(struct embedder *embedder, u32 id)
 	const struct frame *frame = &embedder->frames->table.at[id];
 	struct placement piece;
 
-	if (!frame_placement(frame) || !jit_code_placement_at(frame->dso, frame_instruction(frame), &piece)) {
+	jit_code_verify(frame->dso, frame_instruction(frame));
+
+	u32 placement = jit_code_placement_at(frame->dso, frame_instruction(frame), &piece);
+
+	if (!frame_placement(frame) || !placement) {
 		vec_push(&embedder->unplaced, id);
 		embedder->logs_grew |= frame->dso->jit->last_applied < frame->dso->jit->placements.count ||
 				       !frame->dso->jit->looked_for_map || frame->dso->embedded;
 		return;
 	}
 
-	struct embedded_object *object = object_for_new(embedder, frame->dso, piece.address, ~piece.start);
+	struct embedded_object *object = object_for_new(embedder, frame->dso, placement, ~piece.start);
 
 	if (object) {
 		vec_push(&object->placements, piece);

@@ -8,6 +8,7 @@
 #include "symbol/embedded.h"
 #include "symbol/map-groups.h"
 
+#include <sys/uio.h>
 #include <xxhash.h>
 
 enum { INDEX_SHIFT = 32, FORMAT_SHIFT = 60 };
@@ -34,13 +35,11 @@ u64 jit_code_add_function(struct jit_code *jit, enum jit_format format, const st
 	return (u64)(format + 1) << FORMAT_SHIFT | (jit->logs[format].functions.count - 1) << INDEX_SHIFT;
 }
 
-static bool replaces_current(const struct jit_code *jit, const struct placement *placement)
+static bool replaces_any(const struct map_groups *groups, const struct placement *placement)
 {
-	size_t below = jit->current ?
-			       vec_count_up_to(&jit->current->maps, range_end(placement->start, placement->size) - 1) :
-			       0;
+	size_t below = groups ? vec_count_up_to(&groups->maps, range_end(placement->start, placement->size) - 1) : 0;
 
-	return below && jit->current->maps.at[below - 1].end > placement->start;
+	return below && groups->maps.at[below - 1].end > placement->start;
 }
 
 void jit_code_add_placement(struct jit_code *jit, struct placement placement)
@@ -48,7 +47,7 @@ void jit_code_add_placement(struct jit_code *jit, struct placement placement)
 	bool follows_belated = jit->belated.count && vec_last(&jit->belated)->learned_at == jit->now;
 
 	if (jit->logs[JIT_DUMP].has_times && placement.time <= jit->now &&
-	    (follows_belated || replaces_current(jit, &placement)))
+	    (follows_belated || replaces_any(jit->current, &placement)))
 		vec_push(&jit->belated, {placement, jit->now});
 	vec_push(&jit->placements, placement);
 }
@@ -62,6 +61,7 @@ static void place(struct dso *dso, struct map_groups **groups, const placement_v
 {
 	const struct placement *placement = &placements->at[index];
 
+	dso->jit->reuses_addresses |= replaces_any(*groups, placement);
 	map_groups_insert(groups,
 			  &(struct map){placement->start, range_end(placement->start, MIN(placement->size, UINT32_MAX)),
 					index << INDEX_SHIFT, dso});
@@ -167,7 +167,7 @@ bool jit_code_last_placement(struct dso *dso, u64 run_time_address, struct place
 	return piece_at(jit->last, &jit->placements, run_time_address, piece);
 }
 
-const struct jit_function *jit_code_function_at(struct dso *dso, u64 address, u64 *start)
+struct jit_function *jit_code_function_at(struct dso *dso, u64 address, u64 *start)
 {
 	u64 format = (address >> FORMAT_SHIFT) - 1, index = (address & (BIT(FORMAT_SHIFT) - 1)) >> INDEX_SHIFT;
 
@@ -182,6 +182,48 @@ const struct jit_function *jit_code_function_at(struct dso *dso, u64 address, u6
 	return index < log->functions.count && address - *start < log->functions.at[index].size ?
 		       &log->functions.at[index] :
 		       NULL;
+}
+
+/* Runtimes patch their code, so only a difference in most of the bytes around `offset` counts. */
+static bool may_be_overwritten(struct jit_code *jit, struct jit_function *function, u64 offset, u64 run_time_address)
+{
+	const struct jit_log *log = &jit->logs[JIT_DUMP];
+	u8 logged[64], running[sizeof(logged)];
+	size_t size = MIN(function->size, sizeof(logged)), differing = 0;
+	u64 first = MIN(offset - MIN(offset, size / 2), function->size - size);
+	struct iovec in_process = {(void *)(uintptr_t)(run_time_address - offset + first), size};
+	ssize_t got = process_vm_readv(jit->pid, &(struct iovec){running, size}, 1, &in_process, 1, 0);
+	struct stat status;
+
+	/* It was killed, and the end of its log with it. */
+	if (got < 0 && errno == ESRCH)
+		return jit->reuses_addresses && function->verified_at != log->torn_at && !fstat(log->fd, &status) &&
+		       (u64)status.st_size == log->torn_at;
+	if (got != (ssize_t)size || !read_exactly(log->fd, logged, size, function->code_offset + first))
+		return false;
+	for (size_t i = 0; i < size; i++)
+		differing += logged[i] != running[i];
+	function->verified_at = log->torn_at;
+	return differing > size / 2;
+}
+
+void jit_code_verify(struct dso *dso, u64 run_time_address)
+{
+	struct jit_code *jit = dso->jit;
+	struct placement piece;
+	u64 start;
+
+	/* A log that has a later entry is complete up to now. */
+	if (!jit->polled || !jit->logs[JIT_DUMP].torn_at || !jit_code_placement_at(dso, run_time_address, &piece) ||
+	    jit->applied < jit->placements.count)
+		return;
+
+	u64 address = piece.address + (run_time_address - piece.start);
+	struct jit_function *function = jit_code_function_at(dso, address, &start);
+
+	/* No function has a run-time address for its own, so this placement leads to none. */
+	if (function && function->code_offset && may_be_overwritten(jit, function, address - start, run_time_address))
+		vec_push(&jit->placements, {jit->now, piece.start, piece.size, piece.start});
 }
 
 bool jit_code_read(struct dso *dso, const struct jit_function *function, struct buffer *code)
@@ -210,6 +252,9 @@ const char *jit_code_advice(const struct jit_code *jit)
 		{"wasmtime", "run wasmtime with --profile=perfmap"},
 	};
 
+	if (jit->dump_path && starts_with(jit->command, "node"))
+		return "node completes its jitdump only as it exits, so let it end by itself, or run it with "
+		       "--perf-basic-prof instead";
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
 		if (starts_with(jit->command, runtimes[i].command))
 			return runtimes[i].advice;

@@ -35,6 +35,7 @@ struct jit_function {
 	u64 code_offset; /* in the jitdump file, or 0 */
 	const struct jit_line *lines;
 	size_t line_count;
+	u64 verified_at; /* how long the log was when the process last had this code */
 };
 
 enum jit_format { JIT_MAP, JIT_DUMP, JIT_FORMATS };
@@ -48,6 +49,7 @@ struct jit_log {
 	VEC(struct jit_function) functions;
 	/* Of a jitdump: */
 	bool foreign, has_times;
+	u64 torn_at; /* its size when it last ended within an entry, which shows that its writer buffers; or 0 */
 	u16 machine;
 	struct jit_function next; /* the lines that wait for their function */
 };
@@ -61,7 +63,7 @@ struct jit_code {
 	placement_vec placements;	       /* from the logs */
 	VEC(struct belated_placement) belated; /* for the embedder to take */
 	size_t applied;			       /* of the placements, or of the embedded ones */
-	bool uses_embedded;
+	bool uses_embedded, reuses_addresses;
 	struct map_groups *current; /* offsets are a placement's index, shifted */
 	u64 now;
 	struct map_groups *last; /* likewise, with all of the logs' placements */
@@ -77,13 +79,16 @@ bool jit_code_advance(struct dso *dso, u64 time);
 
 /* The index plus one of the placement that holds a run-time address now, or 0. `piece` is what is left of it. */
 u32 jit_code_placement_at(struct dso *dso, u64 run_time_address, struct placement *piece);
+/* For the recorder: if the process has other code there than a lagging jitdump says, takes the name away from now on.
+ */
+void jit_code_verify(struct dso *dso, u64 run_time_address);
 /* A run-time address in the function's own terms. */
 u64 jit_code_address(const struct dso *dso, u32 placement, u64 run_time_address);
 /* For an address that had no placement in its time: by what is known at last. Reads the process's perf map. */
 bool jit_code_last_placement(struct dso *dso, u64 run_time_address, struct placement *piece);
 
 /* By one of its own addresses; NULL unless it is from a log that is at hand. `start` gets its first. */
-const struct jit_function *jit_code_function_at(struct dso *dso, u64 address, u64 *start);
+struct jit_function *jit_code_function_at(struct dso *dso, u64 address, u64 *start);
 /* Appends its code, if a jitdump has it. */
 bool jit_code_read(struct dso *dso, const struct jit_function *function, struct buffer *code);
 

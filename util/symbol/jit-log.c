@@ -204,8 +204,10 @@ void jit_log_read(struct dso *dso, enum jit_format format, u64 time)
 						  read_dump_entries(dso, log, cursor_over(bytes.at, (size_t)got), time);
 
 		log->offset += used;
-		if (!used && (size_t)got < wanted)
+		if (!used && (size_t)got < wanted) {
+			log->torn_at = log->offset + (u64)got;
 			break;
+		}
 		log->broken |= !used && wanted > (format == JIT_MAP ? LONGEST_LINE - 1 : LARGEST_ENTRY);
 		wanted *= used ? 1 : 2;
 	}
