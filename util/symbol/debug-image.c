@@ -125,7 +125,9 @@ bool debug_image_make(const struct elf_file *file, enum debug_need need, struct 
 	static const char *const for_lines[] = {"info",	    "str",     "line", "abbrev",      "ranges",
 						"rnglists", "aranges", "addr", "str_offsets", "line_str"};
 	static const char *const for_variables[] = {"loclists", "loc", "types"};
-	bool needs_work = file->header.e_type == ET_REL || need == NEED_NOTHING;
+	/* libdw refuses a file with no entries, lines or frames; and what dwz finds in common can be strings alone. */
+	bool needs_filler = need == NEED_NOTHING || (need >= NEED_LINES && !elf_has_debug_info(file));
+	bool needs_work = needs_filler || file->header.e_type == ET_REL;
 	struct assembly assembly = {0};
 	AUTO_BUFFER start = {0};
 
@@ -137,8 +139,7 @@ bool debug_image_make(const struct elf_file *file, enum debug_need need, struct 
 		add_part(&assembly, file, for_variables[i]);
 	if (need == NEED_FRAMES)
 		add_part(&assembly, file, "frame");
-	/* libdw takes a file only if it has some section that it knows. */
-	if (need == NEED_NOTHING)
+	if (needs_filler)
 		vec_push(&assembly.parts, {"line", .packed = cursor_over("", 1), .size = 1});
 	elf_file_each_section (section, file)
 		needs_work |= section.header.sh_flags & SHF_COMPRESSED || starts_with(section.name, ".zdebug");
