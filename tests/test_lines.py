@@ -176,8 +176,8 @@ def test_rust_has_readable_inlined_frames(box, mangling):
     assert not re.search(r" _R| _ZN|\$LT\$|\.llvm\.", text)
 
 
-def places_by_perf(box, path, addresses):
-    """For each link-time address, (file, line) of each inlined call and of the function, innermost first."""
+def record_addresses(box, path, addresses):
+    """Makes up a recording with a sample at each link-time address."""
     offset, start = (int(number, 16) for number in
                      re.search(r"LOAD +(\w+) (\w+) .* R E", box.run("readelf", "-lW", path).stdout).groups())
     recording = perfdata.Recording(fields=perfdata.USUAL | perfdata.CHAIN)
@@ -186,6 +186,11 @@ def places_by_perf(box, path, addresses):
         ip = perfdata.LIBRARY + address - start + offset
         recording.sample(index + 1, ip, chain=(perfdata.IN_USER, ip))
     recording.save(box)
+
+
+def places_by_perf(box, path, addresses):
+    """For each address, (file, line) of each inlined call and of the function, innermost first."""
+    record_addresses(box, path, addresses)
     text = box.perf("script", "-F", "ip,srcline", "--full-source-path").stdout
     return [[(file, int(line)) for file, line in re.findall(r"^  (.*):(\d+)", sample, re.M)]
             for sample in text.split("\n\n")[:-1]]
@@ -216,6 +221,36 @@ def test_random_addresses_agree_with_llvm(box, binary):
     pairs = list(zip(addresses, places_by_perf(box, path, addresses), places_by_llvm(box, path, addresses)))
     assert len(pairs) == len(addresses) and sum(bool(ours) for _, ours, _ in pairs) > 2000
     assert [(hex(address), ours, theirs) for address, ours, theirs in pairs if ours != theirs][:3] == []
+
+
+@pytest.mark.parametrize("build", ["gcc", "gcc lto", "gcc split", "zlib", "clang", "dwz"])
+def test_units_that_are_decoded_on_several_threads(box, build):
+    cpus = os.sched_getaffinity(0)
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    compiler, flags = BUILDS.get(build, BUILDS["gcc"])
+    (box / "shared.h").write_text("static inline void shared(volatile int *at)\n{\n\t*at *= 3;\n}\n")
+    for n in range(40):
+        (box / f"unit{n}.c").write_text(f'#include "shared.h"\nstatic inline void own{n}(volatile int *at)\n'
+                                        f"{{\n\tshared(at);\n\t*at += {n + 1};\n}}\n"
+                                        f"void outer{n}(volatile int *at)\n{{\n\town{n}(at);\n}}\n")
+    partitions = ["-flto-partition=1to1"] if "-flto" in flags else []
+    path = box.build("unit0.c", *(f"unit{n}.c" for n in range(1, 40)), "-shared", "-fPIC", *flags, *partitions,
+                     compiler=compiler)
+    if build == "dwz":
+        need("dwz")
+        box.shell("cp unit0 twin && dwz -m common.debug -M common.debug unit0 twin")
+        # libdw refuses such a file as it stands.
+        assert re.findall(r"\.debug_\w+", box.run("readelf", "-SW", "common.debug").stdout) == [".debug_str"]
+    record_addresses(box, path, random_addresses(box, path, 4000))
+    report = ["report", "--no-children", "-s", "sym,srcline", "-g", "folded,0,caller,srcline"]
+    text = box.perf(*report).stdout
+    for n in range(40):
+        assert f" outer{n} unit{n}.c:9;own{n} (inlined) unit{n}.c:4;shared (inlined) shared.h:3\n" in text
+    assert box.run("taskset", "-c", str(min(cpus)), PERF, *report).stdout == text
+    box.perf("export", "-o", "export.data")
+    path.unlink()
+    assert box.perf(*report, "-i", "export.data").stdout == text
 
 
 def free_port():

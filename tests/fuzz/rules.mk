@@ -33,6 +33,7 @@ THREAD_TESTS := test_stacks.py::test_a_program_that_is_overwritten_after_its_run
 	test_off_cpu.py::test_threads_and_children_have_their_own_waits \
 	test_lines.py::test_self_time_goes_to_the_innermost_function \
 	test_lines.py::test_a_damaged_compressed_section_is_reported \
+	test_lines.py::test_units_that_are_decoded_on_several_threads \
 	test_export.py::test_same_answers_without_binary_source_and_cache \
 	test_top.py::test_event_frequency_and_call_graph test_top.py::test_live_annotation
 RACES = $(abspath $(BUILD))/threads/races

@@ -137,3 +137,8 @@ void memory_prefer_huge_pages(void)
 	if ((char *)sbrk(0) > start)
 		madvise(start, (size_t)((char *)sbrk(0) - start), MADV_HUGEPAGE);
 }
+
+void memory_separate_heaps(void)
+{
+	mallopt(M_ARENA_MAX, 16);
+}

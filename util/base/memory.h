@@ -51,3 +51,5 @@ void arena_release(struct arena *arena);
  * one heap of huge pages.
  */
 void memory_prefer_huge_pages(void);
+/* Gives threads that start later their own heaps again, for libdw, which allocates each row of a line table. */
+void memory_separate_heaps(void);

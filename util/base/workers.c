@@ -61,12 +61,16 @@ static void run_job(struct job job, size_t threads)
 		pthread_join(helpers[--started], NULL);
 }
 
-void run_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
+size_t usable_cpus(void)
 {
 	cpu_set_t cpus;
 
-	run_job((struct job){work, context, count, 0},
-		sched_getaffinity(0, sizeof(cpus), &cpus) ? MAX_WORKERS : (size_t)CPU_COUNT(&cpus));
+	return sched_getaffinity(0, sizeof(cpus), &cpus) ? MAX_WORKERS : (size_t)CPU_COUNT(&cpus);
+}
+
+void run_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)
+{
+	run_job((struct job){work, context, count, 0}, usable_cpus());
 }
 
 void wait_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context)

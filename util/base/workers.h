@@ -7,6 +7,8 @@
 
 pthread_t thread_start(void *(*run)(void *), void *context);
 
+size_t usable_cpus(void);
+
 /* Calls `work` once for each index below `count`, on as many threads as are useful, and waits. */
 void run_in_parallel(size_t count, void (*work)(void *context, size_t index), void *context);
 

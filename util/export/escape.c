@@ -7,11 +7,13 @@ void xml_add_text(struct buffer *out, const char *text)
 {
 	for (const char *at = text; *at; at++) {
 		/* XML has no U+FFFE and U+FFFF. */
-		if (starts_with(at, "\xef\xbf\xbe") || starts_with(at, "\xef\xbf\xbf")) {
+		if (*at == '\xef' && (starts_with(at, "\xef\xbf\xbe") || starts_with(at, "\xef\xbf\xbf"))) {
 			buffer_add_string(out, "\xef\xbf\xbd");
 			at += 2;
-		} else if (strchr("<>&\"'", *at)) {
-			buffer_add_format(out, "&#%d;", *at);
+		} else if (*at == '<' || *at == '>' || *at == '&' || *at == '"' || *at == '\'') {
+			buffer_add_string(out, "&#");
+			buffer_add_decimal(out, (u8)*at, 0, ' ');
+			buffer_add_char(out, ';');
 		} else {
 			buffer_add_char(out, *at);
 		}

@@ -78,6 +78,7 @@ static const char *list_instructions(struct annotation *annotation, const struct
 	const char *problem = code_read(&annotation->code, annotation->symbol);
 
 	problem = problem ? problem : disassemble(&annotation->code, options, &annotation->arena, &instructions);
+	vec_reserve(&annotation->instructions, instructions.count);
 	vec_each (instruction, &instructions)
 		vec_push(&annotation->instructions, {*instruction});
 	return problem;

@@ -7,7 +7,7 @@
 #define BATCH_SIZE (40 * KIB)
 #define LONGEST_NAME (16 * KIB)
 
-enum { NAMES_LEVEL = 5, DETAILS_LEVEL = 6, MOST_PLACEMENTS = 256 };
+enum { NAMES_LEVEL = 5, MOST_PLACEMENTS = 256 };
 
 void embedder_release(struct embedder *embedder)
 {
@@ -220,7 +220,7 @@ void embedder_flush(struct embedder *embedder, bool last)
 	embedder->waiting.count = 0;
 }
 
-static void add_packed_details(const struct embedder *embedder, const struct dso *dso, const struct buffer *packed)
+void embedder_add_details(const struct embedder *embedder, const struct dso *dso, const struct buffer *packed)
 {
 	u32 number = dso->id < embedder->objects.count ? embedder->objects.at[dso->id].number : 0;
 	AUTO_BUFFER piece = {0};
@@ -233,18 +233,9 @@ static void add_packed_details(const struct embedder *embedder, const struct dso
 	}
 }
 
-void embedder_add_details(struct embedder *embedder, const struct dso *dso, const struct buffer *details)
-{
-	AUTO_BUFFER packed = {0};
-
-	if (details->size)
-		compress_zstd(&packed, details->at, details->size, DETAILS_LEVEL);
-	add_packed_details(embedder, dso, &packed);
-}
-
 void embedder_pass_on_details(struct embedder *embedder)
 {
 	vec_each (dso, &embedder->frames->session->dsos.all)
 		if ((*dso)->embedded)
-			add_packed_details(embedder, *dso, &(*dso)->embedded->packed_details);
+			embedder_add_details(embedder, *dso, &(*dso)->embedded->packed_details);
 }

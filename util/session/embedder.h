@@ -43,4 +43,4 @@ void embedder_flush(struct embedder *embedder, bool last);
 /* Adds the details that the input had, under their new numbers. */
 void embedder_pass_on_details(struct embedder *embedder);
 /* Adds what details_write() made, to the records that end the file. */
-void embedder_add_details(struct embedder *embedder, const struct dso *dso, const struct buffer *details);
+void embedder_add_details(const struct embedder *embedder, const struct dso *dso, const struct buffer *packed);

@@ -97,7 +97,7 @@ static void add_details(void *context, struct transcriber *transcriber)
 
 		if (candidate) {
 			candidate->period += transcriber->own_periods.at[table_id(&transcriber->frames.table, frame)];
-			vec_push(&candidate->addresses, frame->address - (frame_kind(frame) == FRAME_RETURN));
+			vec_push(&candidate->addresses, frame_code_address(frame));
 		}
 	}
 	vec_each (candidate, &candidates) {
@@ -108,6 +108,7 @@ static void add_details(void *context, struct transcriber *transcriber)
 		if (is_chosen(exporter->choice, candidate, transcriber->total_period))
 			vec_push(&job->functions, {candidate->key, candidate->period > 0, candidate->addresses});
 	}
+	memory_separate_heaps();
 	run_in_parallel(dsos->all.count, run_job, jobs);
 	vec_each (dso, &dsos->all)
 		finish_job(exporter, &jobs[(*dso)->id], &transcriber->embedder, *dso);

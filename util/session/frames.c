@@ -40,6 +40,8 @@ void frames_forget_hits(struct frames *frames)
 void frames_prepare(struct frames *frames, unsigned details)
 {
 	frames->details = details;
+	if (details & WITH_LINES)
+		memory_separate_heaps();
 	dsos_download_ahead(&frames->session->dsos, details);
 }
 
@@ -78,7 +80,7 @@ static u32 mark_frame(struct frames *frames, u64 mark)
 	return id;
 }
 
-static void name_frame(struct frame *frame, unsigned details)
+static void name_frame(struct frame *frame)
 {
 	struct dso *dso = frame->dso;
 	bool returns = frame_kind(frame) == FRAME_RETURN;
@@ -93,20 +95,31 @@ static void name_frame(struct frame *frame, unsigned details)
 		frame->address = jit_code_address(dso, frame_placement(frame), frame_instruction(frame));
 	if (frame_placement(frame) || dso_address(dso, frame_instruction(frame), &frame->address))
 		frame->symbol = returns ? dso_caller_of(dso, frame->address + 1) : dso_function_at(dso, frame->address);
-	if (frame->symbol && details & WITH_INLINED)
-		frame->inlined = dso_inlined_at(dso, frame->address);
-	if (frame->symbol && details & WITH_LINES)
-		frame->place = dso_line_at(dso, frame->address);
 	frame->address += returns;
 	dso->missed |= !frame->symbol;
+}
+
+static bool is_in_function(const struct frame *frame)
+{
+	return frame->symbol && frame_kind(frame) != FRAME_VARIABLE;
+}
+
+static void add_details(struct frame *frame, unsigned details)
+{
+	if (is_in_function(frame) && details & WITH_INLINED)
+		frame->inlined = dso_inlined_at(frame->dso, frame_code_address(frame));
+	if (is_in_function(frame) && details & WITH_LINES)
+		frame->place = dso_line_at(frame->dso, frame_code_address(frame));
 }
 
 const struct frame *frames_named(struct frames *frames, u32 id)
 {
 	struct frame *frame = &frames->table.at[id];
 
-	if (!frame->named)
-		name_frame(frame, frames->details);
+	if (!frame->named) {
+		name_frame(frame);
+		add_details(frame, frames->details);
+	}
 	return frame;
 }
 
@@ -271,10 +284,22 @@ struct naming {
 static void name_frames_of_dso(void *context, size_t index)
 {
 	struct naming *naming = context;
+	u32_vec *ids = &naming->by_dso.at[index];
+	struct frame *table = naming->frames->table.at;
+	unsigned details = naming->frames->details;
+	AUTO_VEC u64_vec addresses = {0};
 
-	vec_each (id, &naming->by_dso.at[index])
-		name_frame(&naming->frames->table.at[*id], naming->frames->details);
-	vec_release(&naming->by_dso.at[index]);
+	vec_each (id, ids) {
+		name_frame(&table[*id]);
+		if (details && is_in_function(&table[*id]))
+			vec_push(&addresses, frame_code_address(&table[*id]));
+	}
+	if (addresses.count) {
+		dso_read_lines_ahead(table[ids->at[0]].dso, &addresses, details);
+		vec_each (id, ids)
+			add_details(&table[*id], details);
+	}
+	vec_release(ids);
 
 	HOLD(&naming->lock);
 	progress_update(naming->progress, "Naming", ++naming->done, naming->by_dso.count);

@@ -43,14 +43,18 @@ static inline u64 frame_instruction(const struct frame *frame)
 	return frame->key.offset - (frame_kind(frame) == FRAME_RETURN);
 }
 
+/* The same in the symbol's terms, once it is named. */
+static inline u64 frame_code_address(const struct frame *frame)
+{
+	return frame->address - (frame_kind(frame) == FRAME_RETURN);
+}
+
 struct first_hit {
 	struct dso *dso;
 	u64 address; /* at run time */
 	s32 pid;
 	u16 cpumode;
 };
-
-enum frame_detail { WITH_INLINED = 1, WITH_LINES = 2 };
 
 struct frames {
 	unsigned details;

@@ -63,15 +63,15 @@ static void open_common(struct debug_info *info, struct dso *dso, struct elf_fil
 	info->common_file = debug_info_common_file(dso, file, &id, &path);
 	if (!path)
 		return;
-	if (!info->common_file)
+	if (!info->common_file || !open_dwarf(&info->common, dso, info->common_file, NEED_LINES)) {
 		dso_set_problem(dso,
 				"%s, which holds part of its debug information, is missing or from another build, so "
-				"some inlined "
-				"functions are not shown; restore that file",
+				"some inlined functions are not shown; restore that file",
 				path);
-	/* Given nothing, libdw would look for itself, and take whatever has the name. */
-	if (!info->common_file || !open_dwarf(&info->common, dso, info->common_file, NEED_LINES))
+		/* Given nothing, libdw would look for itself, and take whatever has the name. */
+		elf_file_free(info->common.made);
 		open_dwarf(&info->common, dso, file, NEED_NOTHING);
+	}
 	if (info->common.dwarf)
 		dwarf_setalt(info->main.dwarf, info->common.dwarf);
 }
@@ -94,6 +94,22 @@ bool debug_info_open(struct debug_info *info, struct dso *dso, enum debug_need n
 	if (need >= NEED_LINES)
 		open_common(info, dso, file);
 	return true;
+}
+
+static struct dwarf_file reopened(const struct dwarf_file *opened)
+{
+	return (struct dwarf_file){opened->dwarf ? dwarf_begin_elf(opened->file->elf, DWARF_C_READ, NULL) : NULL,
+				   opened->file};
+}
+
+bool debug_info_reopen(struct debug_info *again, const struct debug_info *info)
+{
+	*again = (struct debug_info){reopened(&info->main), .code_start = info->code_start};
+	if (again->main.dwarf && info->common.dwarf) {
+		again->common = reopened(&info->common);
+		dwarf_setalt(again->main.dwarf, again->common.dwarf);
+	}
+	return again->main.dwarf;
 }
 
 void debug_info_release(struct debug_info *info)

@@ -21,6 +21,8 @@ struct debug_info {
 
 /* False when the dso has none, with a problem set if it should have had. Release it either way. */
 bool debug_info_open(struct debug_info *info, struct dso *dso, enum debug_need need);
+/* New handles on the same files, for another thread. Release them first. */
+bool debug_info_reopen(struct debug_info *again, const struct debug_info *info);
 /* The dwz file that `file` needs, or NULL. `id` is what it is known by; `link` gets its name if there should be one. */
 struct elf_file *debug_info_common_file(struct dso *dso, const struct elf_file *file, struct build_id *id,
 					const char **link);

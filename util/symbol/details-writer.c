@@ -1,10 +1,12 @@
 #include "symbol/details.h"
 
+#include "base/compress.h"
 #include "base/sort.h"
 #include "symbol/disassembler.h"
 
 /* A line this far from the function's first belongs to something that it includes, not to its own text. */
 enum { LONGEST_FUNCTION = 100000 };
+enum { COMPRESSION_LEVEL = 6 };
 
 struct listed_file {
 	const struct source_file *file;
@@ -16,6 +18,10 @@ struct writer {
 	struct dso *dso;
 	struct interner paths;
 	VEC(struct listed_file) files;
+	TABLE(struct {
+		const struct source_file *key; /* each unit has its own for one path */
+		u32 number;		       /* its index in `files` plus one */
+	}) numbers;
 	TABLE(struct { const struct inlined_call *key; }) calls;
 	struct buffer call_bytes, function_bytes;
 	size_t function_count;
@@ -23,11 +29,13 @@ struct writer {
 
 static struct listed_file *listed(struct writer *writer, const struct source_file *file)
 {
-	u32 id = intern(&writer->paths, file->path, strlen(file->path));
+	u32 *number = &table_get(&writer->numbers, file)->number;
 
-	if (id >= writer->files.count)
+	if (!*number)
+		*number = 1 + intern(&writer->paths, file->path, strlen(file->path));
+	if (*number > writer->files.count)
 		vec_push(&writer->files, {file});
-	return &writer->files.at[id];
+	return &writer->files.at[*number - 1];
 }
 
 static void add_place(struct writer *writer, struct buffer *out, struct source_place place)
@@ -236,27 +244,44 @@ static void add_file(const struct writer *writer, struct buffer *out, struct lis
 		vec_push(writer->request->included, text->found_path);
 }
 
-void details_write(struct buffer *out, const struct details_request *request)
+static void pack(struct writer *writer, struct buffer *packed)
+{
+	AUTO_BUFFER out = {0};
+
+	buffer_add_varint(&out, source_build_time(writer->dso, writer->files.count ? writer->files.at[0].file : NULL));
+	buffer_add_varint(&out, writer->files.count);
+	vec_each (file, &writer->files)
+		add_file(writer, &out, file);
+	buffer_add_varint(&out, writer->calls.count);
+	buffer_add(&out, writer->call_bytes.at, writer->call_bytes.size);
+	buffer_add_varint(&out, writer->function_count);
+	buffer_add(&out, writer->function_bytes.at, writer->function_bytes.size);
+	compress_zstd(packed, out.at, out.size, COMPRESSION_LEVEL);
+}
+
+static void read_lines_ahead(const struct details_request *request)
+{
+	AUTO_VEC u64_vec addresses = {0};
+
+	for (size_t i = 0; i < request->count; i++)
+		vec_append(&addresses, request->functions[i].addresses.at, request->functions[i].addresses.count);
+	dso_read_lines_ahead(request->functions[0].symbol->dso, &addresses, WITH_INLINED | WITH_LINES);
+}
+
+void details_write(struct buffer *packed, const struct details_request *request)
 {
 	struct writer writer = {request, request->functions[0].symbol->dso};
 
+	read_lines_ahead(request);
 	for (size_t i = 0; i < request->count; i++)
 		add_function(&writer, &request->functions[i]);
-	if (writer.function_count) {
-		buffer_add_varint(out,
-				  source_build_time(writer.dso, writer.files.count ? writer.files.at[0].file : NULL));
-		buffer_add_varint(out, writer.files.count);
-		vec_each (file, &writer.files)
-			add_file(&writer, out, file);
-		buffer_add_varint(out, writer.calls.count);
-		buffer_add(out, writer.call_bytes.at, writer.call_bytes.size);
-		buffer_add_varint(out, writer.function_count);
-		buffer_add(out, writer.function_bytes.at, writer.function_bytes.size);
-	}
+	if (writer.function_count)
+		pack(&writer, packed);
 	vec_each (file, &writer.files)
 		vec_release(&file->lines);
 	vec_release(&writer.files);
 	interner_release(&writer.paths);
+	table_release(&writer.numbers);
 	table_release(&writer.calls);
 	buffer_release(&writer.call_bytes);
 	buffer_release(&writer.function_bytes);

@@ -54,5 +54,5 @@ struct details_request {
 	string_vec *included;	 /* gets the paths of the files whose text was taken */
 };
 
-/* Appends nothing if there is nothing to keep. */
-void details_write(struct buffer *out, const struct details_request *request);
+/* Appends them compressed, or nothing if there is nothing to keep. */
+void details_write(struct buffer *packed, const struct details_request *request);

@@ -5,6 +5,21 @@
 #define PACKAGE "perf" /* bfd.h insists on it */
 #include <dis-asm.h>
 
+static void add_target(struct buffer *text, const struct code_target *target)
+{
+	if (!target->elsewhere)
+		buffer_add_hex(text, target->shown_address, 0, ' ');
+	if (!target->name)
+		return;
+	buffer_add_string(text, target->elsewhere ? "<" : " <");
+	buffer_add_string(text, target->name);
+	if (target->offset) {
+		buffer_add_string(text, "+0x");
+		buffer_add_hex(text, target->offset, 0, ' ');
+	}
+	buffer_add_char(text, '>');
+}
+
 void instructions_add(instruction_vec *instructions, const struct code *code, u64 shown_address, u32 size,
 		      struct decoded *decoded, struct arena *arena)
 {
@@ -23,11 +38,7 @@ void instructions_add(instruction_vec *instructions, const struct code *code, u6
 		const char *after = arena_strdup(arena, text->at + decoded->address_at);
 
 		text->size = decoded->address_at;
-		if (!target.elsewhere)
-			buffer_add_format(text, "%" PRIx64 "%s", target.shown_address, target.name ? " " : "");
-		if (target.name)
-			buffer_add_format(text, target.offset ? "<%s+0x%" PRIx64 ">" : "<%s>", target.name,
-					  target.offset);
+		add_target(text, &target);
 		buffer_add_string(text, after);
 		instruction.refers = true;
 		instruction.target = target;

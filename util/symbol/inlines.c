@@ -1,6 +1,7 @@
 #include "symbol/units.h"
 
 #include "base/guarded.h"
+#include "base/workers.h"
 #include "symbol/details.h"
 #include "symbol/entries.h"
 
@@ -61,6 +62,8 @@ bool lines_unit_entries(const struct lines *lines, struct unit *unit, Dwarf_Die 
 
 	if (fd >= 0 && dwarf_cu_info(unit->root.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) == 0 && root->addr)
 		return true;
+
+	HOLD(&lines->dso->lines->lock);
 	dso_set_problem(
 		lines->dso,
 		"%s is missing or from another build, so its inlined functions are not shown; restore that file", path);
@@ -93,7 +96,10 @@ static struct symbol *inlined_symbol(struct lines *lines, struct unit *unit, con
 
 	if (!name || !*name)
 		return NULL;
-	return dso_inlined_symbol(lines->dso, mangled || unit_is_c(unit) ? name : entry_qualified_name(lines, entry));
+	name = mangled || unit_is_c(unit) ? name : entry_qualified_name(lines, entry);
+
+	HOLD(&lines->dso->lines->lock);
+	return dso_inlined_symbol(lines->dso, name);
 }
 
 typedef VEC(struct call_entry) call_vec;
@@ -181,12 +187,11 @@ const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address)
 	if (kept)
 		return kept->inlined;
 
-	struct lines *lines = lines_of(dso, &address);
-	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
-	struct function *function = unit ? lines_function_at(lines, unit, address) : NULL;
-	struct call_entry *innermost = function ? innermost_call(lines, unit, function, address, true) : NULL;
+	struct unit *unit = dso_unit_at(dso, &address);
+	struct function *function = unit ? lines_function_at(unit->lines, unit, address) : NULL;
+	struct call_entry *innermost = function ? innermost_call(unit->lines, unit, function, address, true) : NULL;
 
-	return named_call(lines, unit, innermost ? &innermost->call : NULL);
+	return innermost ? named_call(unit->lines, unit, &innermost->call) : NULL;
 }
 
 void inlines_read_call_sites(struct lines *lines, struct unit *unit, u64 address)
@@ -226,12 +231,11 @@ struct declaration dso_declaration_at(struct dso *dso, u64 address, const struct
 	if (dso->jit)
 		return (struct declaration){NULL, generated_line_at(dso, address, true)};
 
-	struct lines *lines = lines_of(dso, &address);
-	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
-	const struct function *function = unit ? lines_function_at(lines, unit, address) : NULL;
+	struct unit *unit = dso_unit_at(dso, &address);
+	const struct function *function = unit ? lines_function_at(unit->lines, unit, address) : NULL;
 
 	if (!function)
 		return (struct declaration){0};
-	return lines_declaration(lines, unit,
+	return lines_declaration(unit->lines, unit,
 				 call ? &((const struct call_entry *)call)->function.entry : &function->entry);
 }

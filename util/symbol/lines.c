@@ -96,7 +96,7 @@ static const struct source_file *file_named(struct lines *lines, Dwarf_Die *root
 static void prepare_table(struct lines *lines, Dwarf_Die *root)
 {
 	struct unit *unit = dwarf_cu_getdwarf(root->cu) == lines->info.main.dwarf ?
-				    table_find(&lines->units, dwarf_dieoffset(root)) :
+				    table_find(&lines->dso->lines->units, dwarf_dieoffset(root)) :
 				    NULL;
 
 	if (unit && !unit->lines_mended)
@@ -169,8 +169,8 @@ struct source_place dso_line_at(struct dso *dso, u64 address)
 	if (dso->jit)
 		return generated_line_at(dso, address, false);
 
-	struct lines *lines = lines_of(dso, &address);
-	struct unit *unit = lines ? lines_unit_at(lines, address) : NULL;
+	struct unit *unit = dso_unit_at(dso, &address);
+	struct lines *lines = unit ? unit->lines : NULL;
 	int number = 0;
 
 	if (!unit)

@@ -44,6 +44,10 @@ static inline struct source_place outermost_place(const struct inlined_call *cal
 void dso_open_lines(struct dso *dso);
 bool dso_has_lines(struct dso *dso);
 
+enum line_detail { WITH_INLINED = 1, WITH_LINES = 2 };
+
+/* Does the slow part of the next two for many addresses at once, on several threads. */
+void dso_read_lines_ahead(struct dso *dso, const u64_vec *addresses, unsigned details);
 /* The innermost, or NULL. */
 const struct inlined_call *dso_inlined_at(struct dso *dso, u64 address);
 /* The line of the innermost function. */

@@ -146,6 +146,8 @@ struct source_text *sources_get(struct sources *sources, struct dso *dso, const 
 {
 	AUTO_BUFFER key = {0};
 
+	if (file == sources->last_file)
+		return sources->last_text;
 	buffer_add_u32(&key, dso->id * 2 + (file->kept_count > 0));
 	buffer_add_string(&key, file->path);
 
@@ -158,7 +160,8 @@ struct source_text *sources_get(struct sources *sources, struct dso *dso, const 
 		find_source(sources, text, dso);
 		vec_push(&sources->texts, text);
 	}
-	return sources->texts.at[id];
+	sources->last_file = file;
+	return sources->last_text = sources->texts.at[id];
 }
 
 static bool is_word_character(char c)

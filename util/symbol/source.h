@@ -29,6 +29,8 @@ struct source_text {
 struct sources {
 	struct source_options options;
 	struct interner keys;
+	const struct source_file *last_file; /* most calls ask for the same again */
+	struct source_text *last_text;
 	VEC(struct source_text *) texts;
 	struct arena arena;
 };

@@ -72,6 +72,7 @@ static void walk_units(struct lines *lines, bool listing)
 	Dwarf_Off last = 0;
 	Dwarf_Die root;
 
+	lines->walked = true;
 	for (Dwarf_CU *each = NULL;
 	     dwarf_get_units(lines->info.main.dwarf, each, &each, NULL, NULL, &root, NULL) == 0;) {
 		if (!root.addr)
@@ -90,7 +91,7 @@ struct lines *lines_of(struct dso *dso, u64 *address)
 {
 	if (!dso->lines) {
 		dso->lines = NEW(struct lines);
-		dso->lines->dso = dso;
+		*dso->lines = (struct lines){dso, .lock = PTHREAD_MUTEX_INITIALIZER};
 		dso->lines->available = debug_info_open(
 			&dso->lines->info, dso, dso->dsos->options.with_variables ? NEED_VARIABLES : NEED_LINES);
 		if (dso->lines->available) {
@@ -130,10 +131,18 @@ void lines_list_units(struct lines *lines)
 	ranges_finish(&lines->unit_ranges);
 }
 
+void lines_take_unit(struct lines *reader, struct unit *unit)
+{
+	if (!reader->walked)
+		walk_units(reader, false);
+	unit->lines = reader;
+	unit->state = dwarf_offdie(reader->info.main.dwarf, unit->key, &unit->root) ? UNIT_READY : UNIT_BROKEN;
+}
+
 struct unit *lines_read_unit(struct lines *lines, struct unit *unit)
 {
 	if (unit->state == UNIT_UNREAD)
-		unit->state = dwarf_offdie(lines->info.main.dwarf, unit->key, &unit->root) ? UNIT_READY : UNIT_BROKEN;
+		lines_take_unit(lines, unit);
 	return unit->state == UNIT_READY ? unit : NULL;
 }
 
@@ -152,6 +161,22 @@ struct unit *lines_unit_at(struct lines *lines, u64 address)
 	return range ? lines_read_unit(lines, &lines->units.at[range->item]) : NULL;
 }
 
+struct unit *dso_unit_at(struct dso *dso, u64 *address)
+{
+	struct lines *lines = lines_of(dso, address);
+
+	return lines ? lines_unit_at(lines, *address) : NULL;
+}
+
+size_t lines_add_helpers(struct lines *lines, size_t count)
+{
+	for (struct debug_info info; lines->helpers.count < count && debug_info_reopen(&info, &lines->info);) {
+		vec_push(&lines->helpers, NEW(struct lines));
+		**vec_last(&lines->helpers) = (struct lines){lines->dso, .info = info};
+	}
+	return MIN(lines->helpers.count, count);
+}
+
 bool unit_is_c(struct unit *unit)
 {
 	enum { LANGUAGE_C17 = 0x2c };
@@ -165,6 +190,9 @@ void lines_free(struct lines *lines)
 {
 	if (!lines)
 		return;
+	vec_each (helper, &lines->helpers)
+		lines_free(*helper);
+	vec_release(&lines->helpers);
 	vec_each (unit, &lines->units)
 		vec_release(&unit->functions);
 	table_release(&lines->units);

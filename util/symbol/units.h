@@ -7,13 +7,16 @@
 #include "symbol/debug-info.h"
 #include "symbol/lines.h"
 
+#include <pthread.h>
+
 struct unit {
-	Dwarf_Off key; /* of its root entry */
+	Dwarf_Off key;	     /* of its root entry */
+	struct lines *lines; /* whose handles it is read with */
 	Dwarf_Die root;
 	enum { UNIT_UNREAD, UNIT_BROKEN, UNIT_READY } state;
 	bool lines_mended, skipped_namespaces;
 	enum { FUNCTIONS_UNREAD, FUNCTIONS_AT_TOP, FUNCTIONS_OUTERMOST, FUNCTIONS_ALL } functions_read;
-	range_vec functions; /* items are indexes of the dso's `functions` */
+	range_vec functions; /* items are indexes of `lines->functions` */
 };
 
 /* A function, or an inlined copy of one. The calls right inside it are read when an address first leads there. */
@@ -22,10 +25,13 @@ struct function {
 	struct inner_calls *inner;
 };
 
+/* A libdw handle serves one thread. So the dso's own has helpers, which share its `units` and decode some of them. */
 struct lines {
 	struct dso *dso;
+	VEC(struct lines *) helpers;
+	pthread_mutex_t lock; /* the dso's own is held to change the dso */
 	struct debug_info info;
-	bool available, all_units_listed;
+	bool available, walked, all_units_listed;
 	bool wants_call_sites;
 	size_t touched; /* see lines_note_reading() */
 	TABLE(struct unit) units;
@@ -47,6 +53,12 @@ struct lines {
 struct lines *lines_of(struct dso *dso, u64 *address);
 /* Valid until the next call. */
 struct unit *lines_unit_at(struct lines *lines, u64 address);
+/* The two in one; NULL if there is no such unit. */
+struct unit *dso_unit_at(struct dso *dso, u64 *address);
+/* Returns how many helpers it has, up to `count`. */
+size_t lines_add_helpers(struct lines *lines, size_t count);
+/* Gives a reader a unit whose functions have not been read. */
+void lines_take_unit(struct lines *reader, struct unit *unit);
 /* The bytes of a section as libdw reads them; none if it is missing. */
 struct cursor lines_section(const struct lines *lines, const char *name);
 /* Completes `units`, whose items then stay where they are. */
