@@ -108,14 +108,13 @@ static bool add_code(struct buffer *out, struct symbol *symbol, u64_vec *address
 {
 	AUTO(code_release) struct code code;
 	AUTO_VEC instruction_vec instructions = {0};
-	AUTO_ARENA arena = {0};
 	const char *problem = code_read(&code, symbol);
 
 	if (problem) {
 		*no_code = problem;
 		return false;
 	}
-	disassemble(&code, &(struct disassembler_options){0}, &arena, &instructions);
+	disassemble(&code, &(struct disassembler_options){0}, NULL, &instructions);
 	buffer_add_varint(out, code.bytes.size);
 	buffer_add(out, code.bytes.at, code.bytes.size);
 	buffer_add_varint(out, code.machine);

@@ -1,6 +1,7 @@
 #include "symbol/disassembler.h"
 
 #include "base/text.h"
+#include "base/workers.h"
 
 #define PACKAGE "perf" /* bfd.h insists on it */
 #include <dis-asm.h>
@@ -20,34 +21,39 @@ static void add_target(struct buffer *text, const struct code_target *target)
 	buffer_add_char(text, '>');
 }
 
-void instructions_add(instruction_vec *instructions, const struct code *code, u64 shown_address, u32 size,
-		      struct decoded *decoded, struct arena *arena)
+static const char *finish_text(const struct instruction *instruction, struct decoded *decoded, struct arena *arena)
 {
-	struct instruction instruction = {shown_address, size};
 	struct buffer *text = &decoded->text;
 
 	for (char *tab = buffer_string(text); (tab = strchr(tab, '\t'));)
 		*tab = ' ';
-	if (!decoded->has_address && code_has_hidden_target(code, shown_address, shown_address + size)) {
-		buffer_add_string(text, "        # ");
-		*decoded = (struct decoded){*text, true, text->size};
-		buffer_string(text);
-	}
 	if (decoded->has_address) {
-		struct code_target target = code_target_of(code, shown_address, shown_address + size, decoded->address);
 		const char *after = arena_strdup(arena, text->at + decoded->address_at);
 
 		text->size = decoded->address_at;
-		add_target(text, &target);
+		add_target(text, &instruction->target);
 		buffer_add_string(text, after);
-		instruction.refers = true;
-		instruction.target = target;
+	} else if (instruction->refers) {
+		buffer_add_string(text, "        # ");
+		add_target(text, &instruction->target);
 	}
 	while (text->size && text->at[text->size - 1] == ' ')
 		text->size--;
-	instruction.text = arena_printable(arena, arena_copy(arena, text->at, text->size));
+	return arena_printable(arena, arena_copy(arena, text->at, text->size));
+}
+
+void instructions_add(instruction_vec *instructions, const struct code *code, u64 shown_address, u32 size,
+		      struct decoded *decoded, struct arena *arena)
+{
+	struct instruction instruction = {shown_address, size};
+
+	instruction.refers = decoded->has_address || code_has_hidden_target(code, shown_address, shown_address + size);
+	if (instruction.refers)
+		instruction.target = code_target_of(code, shown_address, shown_address + size, decoded->address);
+	if (arena)
+		instruction.text = finish_text(&instruction, decoded, arena);
 	vec_push(instructions, instruction);
-	*decoded = (struct decoded){{text->at, 0, text->capacity}};
+	*decoded = (struct decoded){{decoded->text.at, 0, decoded->text.capacity}};
 }
 
 static PRINTF(2, 0) int add_piece(struct decoded *decoded, const char *format, va_list arguments)
@@ -86,6 +92,16 @@ static PRINTF(3, 4) int print_styled(void *decoded, UNUSED int style, const char
 	return 0;
 }
 
+static int skip_plain(UNUSED void *decoded, UNUSED const char *format, ...)
+{
+	return 0;
+}
+
+static int skip_styled(UNUSED void *decoded, UNUSED int style, UNUSED const char *format, ...)
+{
+	return 0;
+}
+
 static void note_address(bfd_vma address, struct disassemble_info *info)
 {
 	struct decoded *decoded = info->stream;
@@ -106,7 +122,7 @@ const char *disassemble(const struct code *code, const struct disassembler_optio
 
 	if (options->objdump)
 		return disassemble_with_objdump(code, options, arena, instructions);
-	initialise(&info, &decoded, print_plain, print_styled);
+	initialise(&info, &decoded, arena ? print_plain : skip_plain, arena ? print_styled : skip_styled);
 	info.arch = code->machine == EM_X86_64 || code->machine == EM_386 ? bfd_arch_i386 :
 		    code->machine == EM_AARCH64				  ? bfd_arch_aarch64 :
 									    bfd_arch_unknown;
@@ -123,6 +139,12 @@ const char *disassemble(const struct code *code, const struct disassembler_optio
 	if (!decode)
 		return "its code is for another kind of processor; name a disassembler with --objdump, such as "
 		       "llvm-objdump or aarch64-linux-gnu-objdump";
+
+	/* Only the x86 decoder is free of static state. */
+	static pthread_mutex_t shared = PTHREAD_MUTEX_INITIALIZER;
+	pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
+
+	HOLD(info.arch == bfd_arch_i386 ? &own : &shared);
 	disassemble_init_for_target(&info);
 	for (size_t offset = 0; offset < code->bytes.size;) {
 		int size = decode(code->shown_start + offset, &info);

@@ -18,7 +18,10 @@ struct disassembler_options {
 	const char *objdump; /* a program to run instead */
 };
 
-/* NULL, or why it cannot be done and the cure. The instructions' text is in `arena`. */
+/*
+ * NULL, or why it cannot be done and the cure. The instructions' text is in `arena`. Without an objdump that can be
+ * NULL, to get only their places and targets.
+ */
 const char *disassemble(const struct code *code, const struct disassembler_options *options, struct arena *arena,
 			instruction_vec *instructions);
 
