@@ -273,12 +273,19 @@ def test_we_find_what_upstream_cached(box, upstream):
     assert hottest(box.counts("sym")) == "hot"
 
 
-@pytest.mark.parametrize("when", ["during", "after"])
+@pytest.mark.parametrize("when", ["during", "long before the end", "after"])
 def test_upstreams_recording_of_an_overwritten_program_is_never_misnamed(box, builds, upstream, when):
     # Upstream's file tells the time of day only to within the time that it took to finish.
-    record_with_upstream(box, upstream, "sh", "-c", "./app; sleep 1; cp next app" if when == "during" else "./app")
+    # At this period only the program is sampled, so the last sample is long before the end.
+    script = {"during": "./app; sleep 1; cp next app", "long before the end": "./app; sleep .5; cp next app; sleep 4"}
+    record_with_upstream(box, upstream, "-c", "5000000", "sh", "-c", script.get(when, "./app"))
     wait_until(lambda: box.shell("touch now; test now -nt perf.data", status=None).returncode == 0)
     if when == "after":
         box.shell("cp next app")
     if hottest(names_in(box, "app")) != "old_code":
         assert_unnamed_with_one_warning(box)
+
+
+def test_a_program_that_is_written_and_run_within_upstreams_recording_is_named(box, builds, upstream):
+    record_with_upstream(box, upstream, "-c", "5000000", "sh", "-c", "cp next app; ./app; sleep .2")
+    assert hottest(names_in(box, "app")) == "new_code"

@@ -333,6 +333,34 @@ static void read_closing_records(struct reader *reader)
 	order_close_block(&reader->order, block);
 }
 
+/*
+ * A file with no time of day is dated by its end, which can be long after its last sample. The workload's exit is
+ * among the last records. They cannot be walked backwards, so it is known by its header.
+ */
+static void find_last_exit(struct reader *reader)
+{
+	enum { TAIL_SIZE = 512 * KIB, TIME_WORD = 3, SHORTEST = 4 * sizeof(u64), LONGEST = 10 * sizeof(u64) };
+	const struct stream *stream = &reader->parts.at[0].stream;
+	size_t count = MIN(reader->layout.header.data.size, TAIL_SIZE) / sizeof(u64), size = count * sizeof(u64);
+
+	if (!recording_has_feature(&reader->recording, FEATURE_SAMPLE_TIME) ||
+	    recording_has_feature(&reader->recording, FEATURE_CLOCK_DATA))
+		return;
+
+	AUTO_FREE u64 *words = memory_new(size);
+
+	if (!read_exactly(stream->fd, words, size, stream->end - size))
+		return;
+	for (size_t i = 0; i + TIME_WORD < count; i++) {
+		struct record_header header;
+
+		memcpy(&header, &words[i], sizeof(header));
+		if (header.type == PERF_RECORD_EXIT && !header.misc && header.size >= SHORTEST &&
+		    header.size <= LONGEST)
+			reader->recording.last_exit = MAX(reader->recording.last_exit, words[i + TIME_WORD]);
+	}
+}
+
 static int open_parts(struct reader *reader, const struct input_options *options)
 {
 	AUTO_FREE char *first = NULL;
@@ -342,6 +370,7 @@ static int open_parts(struct reader *reader, const struct input_options *options
 		return -1;
 	fcntl(fd, F_SETPIPE_SZ, MIB);
 	add_part(reader, take_fd(&fd), first, reader->layout.header.data.offset, reader->layout.data_end);
+	find_last_exit(reader);
 	read_closing_records(reader);
 	/* `record --kcore` also makes a folder, but one with no further parts. */
 	if (reader->layout.header.features[0] & BIT(FEATURE_DIR_FORMAT))

@@ -40,6 +40,7 @@ struct recording {
 	} features[FEATURE_BITS];
 	bool foreign;	/* feature bodies are in the other byte order */
 	u64 written_at; /* wall-clock nanoseconds of the file's last change; 0 for a stream */
+	u64 last_exit;	/* when the last task ended, by its own clock; looked for only if it has no time of day */
 	struct arena arena;
 };
 

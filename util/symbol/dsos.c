@@ -12,7 +12,7 @@
 
 #include <sys/utsname.h>
 
-/* Upstream takes a second or so to finish a file after its last sample. */
+/* Upstream takes a second or so to finish a file after its last record. */
 #define FINISHING_TIME (3 * NS_PER_SECOND)
 
 enum { MOST_EXPLANATIONS = 12 };
@@ -71,8 +71,9 @@ static void find_times(struct dsos *dsos)
 	cursor_take(&clock, 2 * sizeof(u32));
 
 	u64 wall = cursor_u64(&clock), then = cursor_u64(&clock);
+	u64 ended = MAX(last, dsos->recording->last_exit);
 
-	dsos->clock_origin = clock.overrun ? dsos->recording->written_at - last : wall - then;
+	dsos->clock_origin = clock.overrun ? dsos->recording->written_at + FILE_TIME_TICK - ended : wall - then;
 	dsos->began = clock.overrun ? dsos->clock_origin + first - FINISHING_TIME : wall;
 	dsos->fingerprint = hash_mix(first, last);
 	dsos->knows_times = !clock.overrun || (last && dsos->recording->written_at);

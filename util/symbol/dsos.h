@@ -23,6 +23,9 @@ enum origin { ORIGIN_UNKNOWN, ORIGIN_HERE, ORIGIN_ELSEWHERE };
 
 enum kallsyms_source { KALLSYMS_GIVEN, KALLSYMS_CACHED, KALLSYMS_RUNNING, KALLSYMS_SOURCES };
 
+/* A file's time of change can be this much too early. */
+#define FILE_TIME_TICK (10 * NS_PER_MS)
+
 struct dsos {
 	const struct recording *recording;
 	struct symbol_options options;

@@ -285,7 +285,7 @@ static bool is_this_runs(const struct dso *dso, enum jit_format format, int fd)
 	if (format == JIT_DUMP)
 		return !dso->jit->dump_inode || dso->jit->dump_inode == status.st_ino;
 	/* Such files are left lying about, and pids come round again. */
-	return !dso->mapped_at || !dsos->knows_times || timespec_ns(status.st_mtim) >= dsos->began - 10 * NS_PER_MS;
+	return !dso->mapped_at || !dsos->knows_times || timespec_ns(status.st_mtim) >= dsos->began - FILE_TIME_TICK;
 }
 
 int jit_file_open(struct dso *dso, enum jit_format format)
