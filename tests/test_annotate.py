@@ -103,11 +103,12 @@ def test_without_a_name_the_hottest_comes_first(box):
 
 @pytest.mark.parametrize("name, expected", [
     ("wrok", r"has a function wrok .*; similar names have:\n +\d+ samples  work "),
-    ("_start", r"_start is in \S+, but has no samples"),
+    ("never_called", r"never_called is in \S+, but has no samples"),
     ("inner", r"inner was inlined where it was sampled.*\n +\d+ samples  work "),
 ])
 def test_a_name_that_cannot_be_annotated_gets_the_reason(box, name, expected):
-    recorded(box)
+    (box / "unused.c").write_text("int never_called(void) { return 1; }\n")
+    recorded(box, "unused.c")
     result = annotate(box, name, status=1)
     assert re.search(expected, result.stderr) and not result.stdout
 
