@@ -339,25 +339,24 @@ static void read_closing_records(struct reader *reader)
  */
 static void find_last_exit(struct reader *reader)
 {
-	enum { TAIL_SIZE = 512 * KIB, TIME_WORD = 3, SHORTEST = 4 * sizeof(u64), LONGEST = 10 * sizeof(u64) };
+	enum { TAIL_SIZE = 512 * KIB, LONGEST_TRAILER = 6 * sizeof(u64) };
 	const struct stream *stream = &reader->parts.at[0].stream;
-	size_t count = MIN(reader->layout.header.data.size, TAIL_SIZE) / sizeof(u64), size = count * sizeof(u64);
+	size_t size = MIN(reader->layout.header.data.size, TAIL_SIZE) / sizeof(u64) * sizeof(u64);
 
 	if (!recording_has_feature(&reader->recording, FEATURE_SAMPLE_TIME) ||
 	    recording_has_feature(&reader->recording, FEATURE_CLOCK_DATA))
 		return;
 
-	AUTO_FREE u64 *words = memory_new(size);
+	AUTO_FREE u8 *tail = memory_new(size);
 
-	if (!read_exactly(stream->fd, words, size, stream->end - size))
+	if (!read_exactly(stream->fd, tail, size, stream->end - size))
 		return;
-	for (size_t i = 0; i + TIME_WORD < count; i++) {
-		struct record_header header;
+	for (size_t at = 0; at + sizeof(struct task_record) <= size; at += sizeof(u64)) {
+		const struct task_record *task = (const void *)(tail + at);
 
-		memcpy(&header, &words[i], sizeof(header));
-		if (header.type == PERF_RECORD_EXIT && !header.misc && header.size >= SHORTEST &&
-		    header.size <= LONGEST)
-			reader->recording.last_exit = MAX(reader->recording.last_exit, words[i + TIME_WORD]);
+		if (task->header.type == PERF_RECORD_EXIT && !task->header.misc && task->header.size >= sizeof(*task) &&
+		    task->header.size <= sizeof(*task) + LONGEST_TRAILER)
+			reader->recording.last_exit = MAX(reader->recording.last_exit, task->time);
 	}
 }
 
